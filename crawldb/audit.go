@@ -93,7 +93,9 @@ func (tx *Tx) audit(ctx context.Context, shard, shards int, each func(*Record)) 
 		lastHost = r.Key.Host()
 		tally.count(r.facts(), 1)
 		books.expect(hostBucket, string(lastHost)+r.Status().String(), true)
-		books.expect(dueBucket, string(dueKey(Due{r.Key, r.DueAt, r.Score})), r.Bar == NoBar)
+		for _, entry := range r.dueEntries() {
+			books.expect(dueBucket, string(entry.bytes()), entry.key != "")
+		}
 		books.expect(relinkBucket, string(r.Key), r.needsRelink())
 		books.expect(reviveBucket, string(r.Key), r.NextRun)
 		books.expect(rootBucket, r.rootKey(), r.Root)
@@ -104,7 +106,7 @@ func (tx *Tx) audit(ctx context.Context, shard, shards int, each func(*Record)) 
 			books.add(hostBucket, string(host.Key)+Status(status).String(), -count)
 		}
 		books.expect(reviveBucket, string(host.Key), host.RestUntil != 0 && !host.Asked)
-		books.expect(wakeBucket, host.wake+string(host.Key), tx.first(dueBucket, duePrefix(host.Key)) != nil)
+		books.expect(wakeBucket, host.wake+string(host.Key), tx.firstRank(host.Key) != nil)
 		tx.Visit(host.Key)
 	}
 	for range tx.Suspicions("") { // decoding them is the check

@@ -14,9 +14,11 @@ const recordVersion = 1
 func (r *Record) Encode(w *wire.Writer) {
 	tried := r.TriedAt != 0
 	w.Int(recordVersion)
-	w.Flags(tried, r.Seed, r.Root, r.Listed, r.NextRun, r.Sitemap, r.Guessed, r.Moved, r.FixedInterval)
+	w.Flags(tried, r.Seed, r.Root, r.Listed, r.NextRun, r.Sitemap, r.Guessed, r.Moved, r.FixedInterval, r.Raised)
 	r.Route.encode(w, r.Key)
-	w.Float(r.Score)
+	if w.Float(r.Score); r.Raised {
+		w.Float(r.FiledScore)
+	}
 	w.Int(int(r.Bar))
 	w.Int(r.RuleLine)
 	w.Int64(int64(r.Modified))
@@ -44,9 +46,11 @@ func (r *Record) Decode(key Key, in *wire.Reader) error {
 		return fmt.Errorf("record of %s: %w: version %d", key.URL(), wire.ErrDamaged, version)
 	}
 	var tried bool
-	in.Flags(&tried, &r.Seed, &r.Root, &r.Listed, &r.NextRun, &r.Sitemap, &r.Guessed, &r.Moved, &r.FixedInterval)
+	in.Flags(&tried, &r.Seed, &r.Root, &r.Listed, &r.NextRun, &r.Sitemap, &r.Guessed, &r.Moved, &r.FixedInterval, &r.Raised)
 	r.Route.decode(in, key)
-	r.Score = in.Float()
+	if r.Score = in.Float(); r.Raised {
+		r.FiledScore = in.Float()
+	}
 	r.Bar = Bar(in.Below(BarCount))
 	r.RuleLine = in.Int()
 	r.Modified = Time(in.Int64())

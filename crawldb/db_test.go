@@ -106,6 +106,9 @@ func TestIndexesFollowTheRecords(t *testing.T) {
 					kinds := []OutcomeKind{Parsed, Missing, Denied, PassingError}
 					r.Apply(&Outcome{Kind: kinds[random.IntN(4)], At: now, HTTPStatus: 200}, conf.Default().Recrawl, round)
 				}
+				if random.IntN(10) == 0 {
+					r.Score *= random.Float32()
+				}
 				r.Reach(&Arrival{Route: Route{Depth: 1 + random.IntN(5)}, Score: random.Float32(), Root: random.IntN(400) == 0}, round)
 			})
 		}
@@ -127,13 +130,27 @@ func TestIndexesFollowTheRecords(t *testing.T) {
 				t.Errorf("%s has bar %d, though its site's having a root is %v", r.Key.URL(), r.Bar, rooted)
 			}
 		}
-		for host := range tx.DueHosts(now) {
-			due := slices.Collect(tx.DueURLs(host, now, Due{}))
-			for i, d := range due {
-				if gotDue[d.Key] = true; d.Score != tx.Get(d.Key).Score || i > 0 && d.Score > due[i-1].Score {
-					t.Errorf("%s is out of place in the index", d.Key.URL())
+		raised := 0
+		for host, best := range tx.DueHosts(now) {
+			none := func(Key) bool { return false }
+			due := slices.Collect(tx.DueRecords(host, now, nil, none))
+			if len(due) == 0 || due[0].Score != best {
+				t.Fatalf("%s wakes with the score %v, which is not that of its first URL", host, best)
+			}
+			for i, r := range due {
+				if gotDue[r.Key] || i > 0 && r.Score > due[i-1].Score {
+					t.Errorf("%s is out of place in the index", r.Key.URL())
+				}
+				if rest := slices.Collect(tx.DueRecords(host, now, r, none)); len(rest) != len(due)-i-1 {
+					t.Errorf("%d URLs come after %s; want %d", len(rest), r.Key.URL(), len(due)-i-1)
+				}
+				if gotDue[r.Key] = true; r.Raised {
+					raised++
 				}
 			}
+		}
+		if err := tx.audit(t.Context(), 0, 1, func(*Record) {}); err != nil || raised == 0 {
+			t.Errorf("the audit gives %v, with %d raised URLs", err, raised)
 		}
 		if got := tx.Summary().Tally; !reflect.DeepEqual(got, want) || !maps.Equal(gotDue, wantDue) || len(wantDue) == 0 {
 			t.Errorf("counts %+v and %d due; a scan gives %+v and %d", got, len(gotDue), want, len(wantDue))

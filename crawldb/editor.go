@@ -3,11 +3,8 @@ package crawldb
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	"nuthatch/crawldb/trap"
 	"nuthatch/internal/wire"
@@ -28,18 +25,11 @@ type Editor struct {
 	judge judge
 
 	changes  int
-	touched  map[HostKey]*Host
-	lastHost *Host
+	touched  map[HostKey]*touchedHost
+	lastHost *touchedHost
 	root     rootCount
 	dueOps   []dueOp
 	buffer   wire.Writer
-}
-
-// dueOp is a change to the due index. These are sorted before they are made,
-// since bbolt's inserts in random order cost time in proportion to the transaction.
-type dueOp struct {
-	key []byte
-	add bool
 }
 
 func (e *Editor) begin() error {
@@ -47,7 +37,7 @@ func (e *Editor) begin() error {
 	if err != nil {
 		return err
 	}
-	e.Tx, e.changes, e.touched, e.lastHost, e.dueOps = Tx{bolt: tx}, 0, map[HostKey]*Host{}, nil, e.dueOps[:0]
+	e.Tx, e.changes, e.touched, e.lastHost, e.dueOps = Tx{bolt: tx}, 0, map[HostKey]*touchedHost{}, nil, e.dueOps[:0]
 	return nil
 }
 
@@ -93,7 +83,11 @@ func (e *Editor) update(key Key, rejudge bool, change func(*Record)) {
 	if stored == nil || rejudge || old.Root != r.Root || old.Sitemap != r.Sitemap {
 		e.judge.admit(&e.Tx, &r)
 	}
-	e.judge.limit(&e.Tx, &r)
+	if e.judge.limit(&e.Tx, &r); stored != nil {
+		r.refile(old.dueEntries()[0])
+	} else {
+		r.refile(dueEntry{})
+	}
 
 	e.buffer = e.buffer[:0]
 	if r.Encode(&e.buffer); !bytes.Equal(e.buffer, stored) {
@@ -119,86 +113,13 @@ func (e *Editor) index(old, r *Record, known bool) {
 		e.Marks.count(is, 1)
 		host.Counts[is.status]++
 	}
-	was, is := Due{old.Key, old.DueAt, old.Score}, Due{r.Key, r.DueAt, r.Score}
-	wasIndexed, isIndexed := known && old.Bar == NoBar, r.Bar == NoBar
-	if wasIndexed && (!isIndexed || was != is) {
-		e.dueOps = append(e.dueOps, dueOp{dueKey(was), false})
+	var was [2]dueEntry
+	if known {
+		was = old.dueEntries()
 	}
-	if isIndexed && (!wasIndexed || was != is) {
-		e.dueOps = append(e.dueOps, dueOp{dueKey(is), true})
-	}
+	e.moveDue(host, was, r.dueEntries())
 	e.mark(relinkBucket, string(r.Key), old.needsRelink(), r.needsRelink())
 	e.mark(reviveBucket, string(r.Key), old.NextRun, r.NextRun)
-}
-
-// host returns a host's state, to be written when the transaction ends.
-func (e *Editor) host(key HostKey) *Host {
-	if e.lastHost == nil || e.lastHost.Key != key {
-		if e.touched[key] == nil {
-			e.touched[key] = e.Host(key)
-		}
-		e.lastHost = e.touched[key]
-	}
-	return e.lastHost
-}
-
-func (e *Editor) moveRoot(host HostKey, from, to string) {
-	widened, narrowed := e.countRoot(to, 1), e.countRoot(from, -1)
-	e.judge.scopeHost = ""
-	if narrowed || widened && e.Marks.Status[OutOfScope] > 0 {
-		for _, prefix := range sitePrefixes(host) {
-			e.put(rescanBucket, prefix, []byte{})
-		}
-	}
-}
-
-// rootCount is an entry of rootBucket. Roots come sorted, so one entry takes many changes before it is written.
-type rootCount struct {
-	entry string
-	count int64
-}
-
-// countRoot reports whether the entry came or went.
-func (e *Editor) countRoot(entry string, n int64) bool {
-	if entry == "" {
-		return false
-	}
-	if entry != e.root.entry {
-		e.saveRoot()
-		e.root.entry = entry
-		e.root.count, _ = binary.Varint(e.bucket(rootBucket).Get([]byte(entry)))
-	}
-	before := e.root.count
-	if e.root.count = max(before+n, 0); before > 0 && e.root.count > 0 {
-		return false
-	}
-	e.saveRoot() // scope goes by which entries there are
-	return true
-}
-
-func (e *Editor) saveRoot() {
-	if e.root.count > 0 {
-		e.put(rootBucket, e.root.entry, binary.AppendVarint(nil, e.root.count))
-	} else if e.root.entry != "" {
-		e.delete(rootBucket, e.root.entry)
-	}
-}
-
-// Visited saves what a fetch learnt of a host.
-func (e *Editor) Visited(visit *Visit) {
-	e.changes++
-	e.setManners(e.host(visit.Key), visit.Manners)
-	if visit.Robots.At != 0 {
-		e.put(robotsBucket, string(visit.Key), e.encoded(visit.Robots.encode))
-	}
-	if len(visit.Cookies) > 0 {
-		e.put(cookieBucket, visit.Key.Domain(), visit.Cookies)
-	}
-}
-
-func (e *Editor) setManners(host *Host, manners Manners) {
-	e.mark(reviveBucket, string(host.Key), host.RestUntil != 0 && !host.Asked, manners.RestUntil != 0 && !manners.Asked)
-	host.Manners = manners
 }
 
 // Weigh counts a page's first fetch for or against the traps that it may belong to.
@@ -234,17 +155,7 @@ func (e *Editor) Checkpoint() error {
 func (e *Editor) commit() error {
 	defer e.file.end()
 	e.saveRoot()
-	slices.SortStableFunc(e.dueOps, func(a, b dueOp) int { return bytes.Compare(a.key, b.key) })
-	for _, op := range e.dueOps {
-		if op.add {
-			e.check(e.bucket(dueBucket).Put(op.key, []byte{}))
-		} else {
-			e.check(e.bucket(dueBucket).Delete(op.key))
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(e.touched)) {
-		e.saveHost(e.touched[key])
-	}
+	e.saveDue()
 	first := e.first(wakeBucket, nil)
 	if e.Marks.HasWork = first != nil; e.Marks.HasWork {
 		e.Marks.WakeAt, _ = readRank(first)
@@ -258,20 +169,6 @@ func (e *Editor) commit() error {
 		return e.err
 	}
 	return e.bolt.Commit()
-}
-
-func (e *Editor) saveHost(host *Host) {
-	prefix, wake := duePrefix(host.Key), ""
-	if best := e.first(dueBucket, prefix); best != nil {
-		at, score := readRank(best[len(prefix):])
-		wake = string(appendRank(nil, max(at, host.RestUntil), score))
-	}
-	if wake != host.wake {
-		e.mark(wakeBucket, host.wake+string(host.Key), host.wake != "", false)
-		e.mark(wakeBucket, wake+string(host.Key), false, wake != "")
-		host.wake = wake
-	}
-	e.put(hostBucket, string(host.Key), e.encoded(host.encode))
 }
 
 // Close finishes any judging that the changes call for, commits, and returns what now stands for the shard.

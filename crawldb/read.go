@@ -2,9 +2,10 @@ package crawldb
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"iter"
+
+	"nuthatch/internal/minheap"
 )
 
 // readBatch is how much a reader copies before it lets go of a shard.
@@ -40,44 +41,29 @@ func (p *pager[K, T]) fill(ctx context.Context) (bool, error) {
 	return len(p.batch) > 0, err
 }
 
-// pagers is a heap, by next key.
-type pagers[K ~string, T any] []*pager[K, T]
-
-func (h pagers[K, T]) Len() int      { return len(h) }
-func (h pagers[K, T]) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h pagers[K, T]) Less(i, j int) bool {
-	return cmp.Less(h[i].keyOf(h[i].batch[0]), h[j].keyOf(h[j].batch[0]))
-}
-func (h *pagers[K, T]) Push(p any) { *h = append(*h, p.(*pager[K, T])) }
-func (h *pagers[K, T]) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
-}
-
 // merged yields the entries of the shards from first up to end, in key order. An error is the last thing yielded.
 func merged[K ~string, T any](ctx context.Context, db *DB, first, end int, from func(*Tx, K) iter.Seq[T], keyOf func(T) K) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
-		var open pagers[K, T]
+		open := minheap.New(func(a, b *pager[K, T]) int { return cmp.Compare(keyOf(a.batch[0]), keyOf(b.batch[0])) })
 		for shard := first; shard < end; shard++ {
 			p := &pager[K, T]{db: db, shard: shard, from: from, keyOf: keyOf}
 			if more, err := p.fill(ctx); err != nil {
 				yield(none, err)
 				return
 			} else if more {
-				heap.Push(&open, p)
+				open.Push(p)
 			}
 		}
-		for len(open) > 0 && yield(open[0].batch[0], nil) {
-			open[0].batch = open[0].batch[1:]
-			if more, err := open[0].fill(ctx); err != nil {
+		for open.Len() > 0 && yield(open.First().batch[0], nil) {
+			p := open.First()
+			p.batch = p.batch[1:]
+			more, err := p.fill(ctx)
+			if err != nil {
 				yield(none, err)
 				return
-			} else if more {
-				heap.Fix(&open, 0)
-			} else {
-				heap.Pop(&open)
 			}
+			open.Settle(more)
 		}
 	}
 }

@@ -158,6 +158,9 @@ type Record struct {
 	Key   Key
 	Route Route
 	Score float32
+	// Raised means that the due index has the URL twice: under Score, and under the lower FiledScore.
+	Raised     bool
+	FiledScore float32
 
 	Seed    bool
 	Guessed bool // a seed written without a scheme

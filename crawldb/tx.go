@@ -3,11 +3,9 @@ package crawldb
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"math"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -21,7 +19,7 @@ const (
 	metaBucket    bucket = iota // summaryKey: the Summary, as JSON
 	recordBucket                // Key: Record
 	hostBucket                  // HostKey: Host
-	dueBucket                   // HostKey, a zero byte, rank, path: every URL without a bar
+	dueBucket                   // every URL without a bar, by host and rank: see due.go
 	wakeBucket                  // rank, HostKey: every host in dueBucket, under its first URL's rank
 	relinkBucket                // Key: pages with a gain in depth to pass on
 	reviveBucket                // Key or HostKey: what the next run makes due
@@ -38,20 +36,6 @@ func (b bucket) name() []byte {
 }
 
 const summaryKey = "summary"
-
-// A rank orders work: by due time in seconds, then by falling score.
-const rankSize = 8
-
-func appendRank(key []byte, due Time, score float32) []byte {
-	key = binary.BigEndian.AppendUint32(key, uint32(min(max(due+999, 0)/1000, math.MaxUint32)))
-	return binary.BigEndian.AppendUint32(key, ^math.Float32bits(max(score, 0)))
-}
-
-func readRank(rank []byte) (due Time, score float32) {
-	return Time(binary.BigEndian.Uint32(rank)) * 1000, math.Float32frombits(^binary.BigEndian.Uint32(rank[4:]))
-}
-
-func duePrefix(host HostKey) []byte { return append([]byte(host), 0) }
 
 // Tx reads one shard. What it returns stays valid afterwards.
 // The first fault sticks, and fails the call that made the Tx.
@@ -172,49 +156,6 @@ func (tx *Tx) Visit(key HostKey) *Visit {
 	tx.load(robotsBucket, string(key), visit.Robots.decode)
 	visit.Cookies = bytes.Clone(tx.bucket(cookieBucket).Get([]byte(key.Domain())))
 	return visit
-}
-
-// Due is an entry in the index of what is due.
-type Due struct {
-	Key   Key
-	At    Time
-	Score float32
-}
-
-// DueHosts yields the hosts that have a URL due by now, each with its first URL's score.
-// Those with URLs due at once come first, by falling score.
-func (tx *Tx) DueHosts(now Time) iter.Seq2[HostKey, float32] {
-	return func(yield func(HostKey, float32) bool) {
-		for key := range tx.entries(wakeBucket, nil, nil) {
-			if at, score := readRank(key); at > now || !yield(HostKey(key[rankSize:]), score) {
-				return
-			}
-		}
-	}
-}
-
-// DueURLs yields a host's URLs that are due by now and come after an earlier one, which may be zero.
-// Those due at once come first, by falling score; then the longest overdue.
-func (tx *Tx) DueURLs(host HostKey, now Time, after Due) iter.Seq[Due] {
-	return func(yield func(Due) bool) {
-		prefix := duePrefix(host)
-		var from []byte
-		if after.Key != "" {
-			from = append(dueKey(after), 0)
-		}
-		for key := range tx.entries(dueBucket, prefix, from) {
-			at, score := readRank(key[len(prefix):])
-			if at > now || !yield(Due{Key(string(host) + string(key[len(prefix)+rankSize:])), at, score}) {
-				return
-			}
-		}
-	}
-}
-
-func dueKey(due Due) []byte {
-	host := due.Key.Host()
-	key := append(append(make([]byte, 0, len(due.Key)+2+rankSize), host...), 0)
-	return append(appendRank(key, due.At, due.Score), due.Key[len(host):]...)
 }
 
 // Relinks yields the pages that have a gain in depth to pass on.

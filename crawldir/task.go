@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"nuthatch/crawldb"
 	"nuthatch/mapreduce"
@@ -124,49 +123,6 @@ func Keys() mapreduce.Codec[crawldb.Key] {
 	return mapreduce.Codec[crawldb.Key]{
 		Append: func(buf []byte, key crawldb.Key) []byte { return append(buf, key...) },
 		Decode: func(data []byte) (crawldb.Key, error) { return crawldb.Key(data), nil },
-	}
-}
-
-// Shards is the input with one record, its number, for each shard whose summary is wanted.
-func (d *Dir) Shards(wanted func(*crawldb.Summary) bool) mapreduce.Input[int] {
-	return mapreduce.Input[int]{
-		Splits: func(ctx context.Context) (splits []string, err error) {
-			summaries, err := d.DB.Summaries(ctx)
-			for shard := range summaries {
-				if summaries[shard].Total() > 0 && wanted(&summaries[shard]) {
-					splits = append(splits, strconv.Itoa(shard))
-				}
-			}
-			return splits, err
-		},
-		Read: func(_ *mapreduce.Task, split string, yield func(int) error) error {
-			shard, err := strconv.Atoi(split)
-			if err != nil {
-				return err
-			}
-			return yield(shard)
-		},
-	}
-}
-
-// Records is the input of all records, a split for each shard, each in key order.
-func (d *Dir) Records() mapreduce.Input[*crawldb.Record] {
-	shards := d.Shards(func(*crawldb.Summary) bool { return true })
-	return mapreduce.Input[*crawldb.Record]{
-		Splits: shards.Splits,
-		Read: func(t *mapreduce.Task, split string, yield func(*crawldb.Record) error) error {
-			return shards.Read(t, split, func(shard int) error {
-				for record, err := range d.DB.ShardRecords(t.Context(), shard) {
-					if err == nil {
-						err = yield(record)
-					}
-					if err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		},
 	}
 }
 

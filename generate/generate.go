@@ -28,6 +28,9 @@ const (
 	Relinked = "pages relinked"
 )
 
+// mostOpen is how many shards one task reads side by side.
+const mostOpen = 16
+
 // Params says how much to choose.
 type Params struct {
 	Now crawldb.Time
@@ -69,25 +72,19 @@ func decodeRank(data []byte) (Rank, error) {
 }
 
 // Job returns the job that sends a round's entries to an output. backlog may be nil.
-func Job(dir *crawldir.Dir, params Params, backlog Backlog, output mapreduce.Output[segment.Entry]) mapreduce.Job[int, Rank, segment.Entry, segment.Entry] {
-	reducers := 1
+func Job(dir *crawldir.Dir, params Params, backlog Backlog, output mapreduce.Output[segment.Entry]) mapreduce.Job[[]int, Rank, segment.Entry, segment.Entry] {
+	reducers, perSplit := 1, 1
 	if params.Spread {
 		reducers = dir.DB.Shards()
+	} else if params.Limit > 0 && dir.Local() {
+		perSplit = mostOpen
 	}
-	return mapreduce.Job[int, Rank, segment.Entry, segment.Entry]{
+	return mapreduce.Job[[]int, Rank, segment.Entry, segment.Entry]{
 		Spec:   crawldir.Spec(dir, Name, params),
-		Inputs: []mapreduce.Input[int]{dir.Shards(func(s *crawldb.Summary) bool { return s.DueBy(params.Now) })},
-		Map: func(t *mapreduce.Task, emit func(Rank, segment.Entry)) (func(int) error, error) {
-			return func(shard int) error {
-				return dir.DB.View(t.Context(), shard, func(tx *crawldb.Tx) error {
-					s := selection{Params: params, tx: tx, manifest: dir.Manifest(), backlog: backlog}
-					s.emit = func(score float32, key crawldb.Key, entry segment.Entry) {
-						emit(Rank{shard % reducers, score, key}, entry)
-					}
-					s.run()
-					return nil
-				})
-			}, nil
+		Inputs: []mapreduce.Input[[]int]{dir.ShardGroups(perSplit, func(s *crawldb.Summary) bool { return s.DueBy(params.Now) })},
+		Map: func(t *mapreduce.Task, emit func(Rank, segment.Entry)) (func([]int) error, error) {
+			c := &chooser{Params: params, db: dir.DB, manifest: dir.Manifest(), backlog: backlog, emit: emit}
+			return func(shards []int) error { return c.choose(t.Context(), shards) }, nil
 		},
 		Key: mapreduce.Codec[Rank]{Append: appendRank, Decode: decodeRank}, Value: segment.Entries(),
 		Reducers: reducers, Partition: func(r Rank) int { return r.Partition },

@@ -2,6 +2,8 @@ package generate
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"math"
 	"slices"
 
@@ -13,13 +15,40 @@ import (
 // first ranks hosts and relinks ahead of every URL.
 const first = math.MaxFloat32
 
-// selection is the mapper's work on one shard.
-type selection struct {
+// chooser is the mapper.
+type chooser struct {
 	Params
-	tx       *crawldb.Tx
+	db       *crawldb.DB
 	manifest *crawldir.Manifest
 	backlog  Backlog
-	emit     func(score float32, key crawldb.Key, entry segment.Entry)
+	emit     func(Rank, segment.Entry)
+}
+
+func (c *chooser) choose(ctx context.Context, shards []int) error {
+	if c.Limit > 0 {
+		return c.takeBestOf(ctx, shards)
+	}
+	return c.view(ctx, shards[0], (*selection).takeShares)
+}
+
+// view takes a shard's relinks, and lets choose take its URLs.
+func (c *chooser) view(ctx context.Context, shard int, choose func(*selection)) error {
+	return c.db.View(ctx, shard, func(tx *crawldb.Tx) error {
+		s := &selection{chooser: c, tx: tx}
+		if c.Spread {
+			s.partition = shard
+		}
+		s.takeRelinks()
+		choose(s)
+		return nil
+	})
+}
+
+// selection is the mapper's work on one shard.
+type selection struct {
+	*chooser
+	tx        *crawldb.Tx
+	partition int
 }
 
 // source is a host that has URLs due, and how far they have been read.
@@ -28,23 +57,18 @@ type source struct {
 	score      float32 // of its first URL
 	room       int
 	introduced bool
-	last       crawldb.Due
+	last       *crawldb.Record
 }
 
-func (s *selection) run() {
+func (s *selection) takeRelinks() {
 	relinks := 0
 	for r := range s.tx.Relinks() {
 		if relinks++; relinks > s.manifest.Settings.Engine.RoundSize {
 			break
 		}
 		if !s.held(r.Key) {
-			s.emit(first, r.Key, segment.Entry{Record: r, Outcome: &crawldb.Outcome{Kind: crawldb.Relinked}})
+			s.emit(Rank{s.partition, first, r.Key}, segment.Entry{Record: r, Outcome: &crawldb.Outcome{Kind: crawldb.Relinked}})
 		}
-	}
-	if s.Limit > 0 {
-		s.takeBest()
-	} else {
-		s.takeShares()
 	}
 }
 
@@ -74,13 +98,13 @@ func (s *selection) takeShares() {
 	left := s.PerShard
 	give := func(from *source, share int) (exhausted bool) {
 		want := min(share, from.room, left)
-		for due := range s.tx.DueURLs(from.host, s.Now, from.last) {
-			if want == 0 {
+		if want == 0 {
+			return false
+		}
+		for from.last = range s.due(from) {
+			s.take(from)
+			if want, left = want-1, left-1; want == 0 {
 				return from.room == 0
-			}
-			if from.last = due; !s.held(due.Key) {
-				s.take(from, due)
-				want, left, from.room = want-1, left-1, from.room-1
 			}
 		}
 		return true
@@ -104,58 +128,21 @@ func (s *selection) takeShares() {
 	}
 }
 
-// takeBest takes the shard's best URLs up to the limit, whatever their hosts.
-func (s *selection) takeBest() {
-	type candidate struct {
-		from *source
-		crawldb.Due
-	}
-	var best []candidate
-	floor := float32(-1)
-	trim := func() {
-		slices.SortFunc(best, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Key, b.Key)) })
-		if len(best) >= s.Limit {
-			best = best[:s.Limit]
-			floor = best[s.Limit-1].Score
-		}
-	}
-	hosts := 0
-	for from := range s.sources {
-		// Hosts come by their best score, so later ones cannot make the cut.
-		if hosts++; hosts > s.Limit {
-			break
-		} else if from.score <= floor {
-			continue
-		}
-		room := min(from.room, s.Limit)
-		for due := range s.tx.DueURLs(from.host, s.Now, crawldb.Due{}) {
-			if room == 0 || due.Score <= floor {
-				break
-			}
-			if !s.held(due.Key) {
-				best, room = append(best, candidate{from, due}), room-1
-			}
-		}
-		if len(best) >= 2*s.Limit || floor < 0 && len(best) >= s.Limit {
-			trim()
-		}
-	}
-	trim()
-	for _, c := range best {
-		s.take(c.from, c.Due)
-	}
+// due yields the URLs of a source that are still to be read.
+func (s *selection) due(from *source) iter.Seq[*crawldb.Record] {
+	return s.tx.DueRecords(from.host, s.Now, from.last, s.held)
 }
 
-func (s *selection) take(from *source, due crawldb.Due) {
+// take lists the URL last read from a source.
+func (s *selection) take(from *source) {
 	if !from.introduced {
 		visit := s.tx.Visit(from.host)
 		if visit.Robots.At < s.RobotsBefore || visit.Robots.Pass < s.manifest.Run.RefreshPass {
 			visit.Robots = crawldb.Robots{}
 		}
-		s.emit(first, crawldb.Key(from.host), segment.Entry{Visit: visit})
+		s.emit(Rank{s.partition, first, crawldb.Key(from.host)}, segment.Entry{Visit: visit})
 		from.introduced = true
 	}
-	if r := s.tx.Get(due.Key); r != nil {
-		s.emit(min(due.Score, first/2), due.Key, segment.Entry{Record: r})
-	}
+	s.emit(Rank{s.partition, min(max(from.last.Score, 0), first/2), from.last.Key}, segment.Entry{Record: from.last})
+	from.room--
 }
