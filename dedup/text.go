@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"sort"
 	"unicode"
 	"unicode/utf8"
 
@@ -112,7 +113,19 @@ func (t *text) near(other *text) bool {
 
 // defersTo reports whether little is lost by keeping only the page that t names as canonical.
 func (t *text) defersTo(target *text) bool {
-	return t.within(target, canonicalShare, canonicalPassage) && target.within(t, targetShare, len(target.inOrder))
+	return t.within(target, canonicalShare, canonicalPassage) && float64(target.shared(t)) >= targetShare*float64(len(target.sorted))
+}
+
+// shared counts those of t's shingles that other has. It takes time by other's length, as many short pages may name one long one.
+func (t *text) shared(other *text) (count int) {
+	rest := t.sorted
+	for _, shingle := range other.sorted {
+		first, _ := slices.BinarySearch(rest, shingle)
+		rest = rest[first:]
+		equal := sort.Search(len(rest), func(i int) bool { return rest[i] > shingle })
+		count, rest = count+equal, rest[equal:]
+	}
+	return count
 }
 
 // library reads pages' texts, and remembers the last two, as one page is often compared with many.
