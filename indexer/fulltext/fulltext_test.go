@@ -75,7 +75,7 @@ func names(urls []string) (last []string) {
 var sample = []Page{
 	{URL: "http://a.test/docs/box", Lang: "en-gb", Title: "Nesting boxes", Text: "Hang the box high.\nWinter flocks visit it.", Metadata: map[string]string{"Team": "Red Kites"}},
 	{URL: "https://www.a.test/flock", Lang: "en", Text: "A flock in winter, and C++ too. Use --force.", Anchors: []string{"tit parties", "mixed company"}},
-	{URL: "http://b.test:8080/fr", Lang: "fr", Text: "La sécurité des chevaux"},
+	{URL: "http://b.test:8080/s%C3%A9curit%C3%A9%20civile/fr", Lang: "fr", Text: "La sécurité des chevaux"},
 	{URL: "http://xn--bcher-kva.test/de", Lang: "de", Text: "Die Häuser an der Straße"},
 	{URL: "http://nota.test/ja", Lang: "ja", Text: "東京都の設定ファイルとHTTPサーバ"},
 	{URL: "http://10.0.0.1/ko", Lang: "ko", Text: "서버를 시작합니다"},
@@ -92,6 +92,7 @@ func TestQueries(t *testing.T) {
 		"c++": "flock", "c": "",
 		"site:a.test": "box flock", "SITE:WWW.A.TEST": "flock", "site:http://a.test/docs": "box", "site:a.test:443": "flock",
 		"site:b.test:8080": "fr", "site:b.test:80": "", "site:bücher.test": "de", "site:0.1": "", "site:10.0.0.1": "ko",
+		"site:b.test/sécurité": "fr", "site:b.test/s%c3%a9": "fr", `site:"b.test/sécurité civile/"`: "fr", "site:b.test/sécher": "",
 		"site:b.test site:c.test": "fr tr", "winter -site:www.a.test": "box",
 		"lang:en": "box flock", "lang:en-GB": "box", "winter lang:fr": "",
 		"meta:team": "box", `meta:team="red kites"`: "box", "meta:team=blue": "",

@@ -41,7 +41,7 @@ func (w word) terms(stemmer analysis.Stemmer) []string {
 }
 
 // filter selects the pages with a tag, and of those the ones under a path.
-type filter struct{ kind, tag, path string }
+type filter struct{ tag, path string }
 
 // plan is a parsed query.
 type plan struct {
@@ -130,7 +130,7 @@ func operand(text string) (value, rest string, quoted bool) {
 }
 
 func (p *plan) addFilter(kind, value string, exclude bool) {
-	f := filter{kind: kind}
+	var f filter
 	switch kind {
 	case "site":
 		f = siteFilter(value)

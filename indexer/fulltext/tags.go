@@ -60,5 +60,9 @@ func siteFilter(site string) filter {
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 		host = ascii
 	}
-	return filter{kind: "site", tag: "site:" + host + port, path: path}
+	// A path is typed as a browser shows it, and stored with escapes.
+	if url, err := urlfilter.Canonical("http://site/" + path); err == nil {
+		path = strings.TrimPrefix(urlfilter.Split(url).Path, "/")
+	}
+	return filter{tag: "site:" + host + port, path: path}
 }
