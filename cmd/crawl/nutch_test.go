@@ -196,3 +196,16 @@ func TestImportNutch(t *testing.T) {
 		t.Error("-refresh left out a page that was not due")
 	}
 }
+
+func TestScoresThatOverflowCanBeDumped(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site := testsite.New(t)
+	site.Page("/a", "/both")
+	site.Page("/b", "/both")
+	nutchFile(t, "seeds.txt", site.URL+"/a\tnutch.score=3e38\n"+site.URL+"/b\tnutch.score=3e38\n")
+	nutchUser(t, 0, "crawl seeds.txt -depth 1 -delay 0")
+	for _, line := range []string{"crawl dump", "crawl why -json " + site.URL + "/both"} {
+		stdout, _ := nutchUser(t, 0, line)
+		nutchExpect(t, stdout, "3.4028235e+38")
+	}
+}
