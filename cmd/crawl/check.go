@@ -42,7 +42,7 @@ Examples:
 				a.console.note(line)
 			}
 			in := a.stdin
-			if cmd.NArg() > 0 && cmd.Args().First() != dash {
+			if cmd.NArg() > 0 && cmd.Args().First() != "-" {
 				in = strings.NewReader(strings.Join(cmd.Args().Slice(), "\n"))
 			}
 			return check(in, a.stdout, filter, normalizer)

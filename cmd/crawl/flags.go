@@ -13,16 +13,12 @@ import (
 	"nuthatch/pipeline"
 )
 
-// dash stands in for the argument "-", at which the flag parser would stop.
-const dash = "\x00-"
-
-func protectDash(args []string) []string {
+// separateSettings turns -Dname=value, as Hadoop's users write it, into what the flag parser takes.
+func separateSettings(args []string) []string {
 	args = slices.Clone(args)
-	for i, arg := range args {
-		if arg == "-" && args[i-1] != "-o" && args[i-1] != "--o" {
-			args[i] = dash
-		} else if setting, ok := strings.CutPrefix(arg, "-D"); ok && strings.Index(setting, "=") > 0 {
-			args[i] = "-D=" + setting // as Hadoop's users write it
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if setting, ok := strings.CutPrefix(args[i], "-D"); ok && strings.Index(setting, "=") > 0 {
+			args[i] = "-D=" + setting
 		}
 	}
 	return args
@@ -35,11 +31,6 @@ func arguments(cmd *cli.Command, names ...string) ([]string, error) {
 		return nil, usagef(`%s is missing; see "%s -help"`, names[len(args)], cmd.FullName())
 	} else if len(args) > len(names) {
 		return nil, usagef(`%q is one argument too many; see "%s -help"`, args[len(names)], cmd.FullName())
-	}
-	for i := range args {
-		if args[i] == dash {
-			args[i] = "-"
-		}
 	}
 	return args, nil
 }

@@ -53,7 +53,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, console: newConsole(stderr)}
-	err := a.root().Run(ctx, protectDash(args))
+	err := a.root().Run(ctx, separateSettings(args))
 	if err == nil {
 		return 0
 	}

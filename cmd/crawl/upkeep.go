@@ -150,7 +150,7 @@ func (a *app) retire(ctx context.Context, _ *cli.Command, o pipeline.Options, ar
 func (a *app) importWARC(ctx context.Context, cmd *cli.Command) error {
 	if !cmd.Args().Present() {
 		return usagef(`FILES is missing; see "%s -help"`, cmd.FullName())
-	} else if slices.Contains(cmd.Args().Slice(), dash) {
+	} else if slices.Contains(cmd.Args().Slice(), "-") {
 		return usagef("standard input cannot be imported; save it to a file, and name that")
 	}
 	o, err := a.options(cmd)
