@@ -43,7 +43,7 @@ func (a *app) searchCommands() []*cli.Command {
 			&cli.UintFlag{Name: "from", Usage: "Skip the first `N` hits"},
 			jsonFlag(),
 		},
-		Action: a.search,
+		Action: a.search, HideHelpCommand: true, // "help" and "h" are words to look for
 	}, {
 		Name: "index", Category: searchCategory, Usage: "Bring the embedded index or search servers up to date", Description: indexHelp,
 		Flags: []cli.Flag{
