@@ -7,8 +7,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"nuthatch/crawldb"
 	"nuthatch/crawldir"
@@ -195,13 +196,7 @@ func Quote(text string) string {
 }
 
 // Number writes n with commas between thousands.
-func Number(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Number(n int64) string { return humanize.Comma(n) }
 
 // Count writes a number of things: "1 page", "1,200 pages".
 func Count(n int64, thing string) string {

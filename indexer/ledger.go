@@ -102,9 +102,7 @@ func (e *entry) write(w *wire.Writer) {
 	w.Float(e.rank)
 	w.Int(e.pass)
 	if e.toSend() {
-		w.Uint(e.page.Volume)
-		w.Int64(e.page.Offset)
-		w.Int(e.page.Length)
+		e.page.Encode(w)
 		w.Bytes(e.digest[:])
 		w.Int64(int64(e.fetchedAt))
 		w.Pairs(e.metadata)
@@ -119,7 +117,7 @@ func readEntry(in *wire.Reader) entry {
 	e := entry{key: crawldb.Key(in.Text()), standing: standing(in.Below(int(deleted) + 1))}
 	e.hash, e.anchorHash, e.rank, e.pass = in.Fixed(), in.Fixed(), in.Float(), in.Int()
 	if e.toSend() {
-		e.page = crawldb.Ref{Volume: in.Uint(), Offset: in.Int64(), Length: in.Int()}
+		e.page = crawldb.DecodeRef(in)
 		copy(e.digest[:], in.Bytes())
 		e.fetchedAt, e.metadata = crawldb.Time(in.Int64()), in.Pairs()
 		for range in.Count() {

@@ -77,6 +77,9 @@ func outputFlag() cli.Flag {
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "Print JSON"} }
 
+// limitFlag returns the value of a flag that limits a number of things.
+func limitFlag(cmd *cli.Command, name string) int { return int(min(cmd.Uint(name), 1<<29)) }
+
 // options gathers what the command line says about the crawl: -D first, so that flags win.
 func (a *app) options(cmd *cli.Command) (pipeline.Options, error) {
 	o := pipeline.Options{Dir: cmd.String("dir"), ConfDir: cmd.String("conf"), Stdin: a.stdin, Note: a.console.note, Progress: a.console.progress}

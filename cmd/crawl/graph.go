@@ -71,9 +71,6 @@ func shapeOf(cmd *cli.Command) (linkgraph.Shape, error) {
 	return linkgraph.Shape{Level: level, SkipNoFollow: cmd.Bool("skip-nofollow"), SkipSameSite: cmd.Bool("skip-same-site")}, nil
 }
 
-// limitFlag returns the value of a flag that limits a number of things.
-func limitFlag(cmd *cli.Command, name string) int { return int(min(cmd.Uint(name), 1<<30)) }
-
 // chooseFormat returns the format that -format names, else the one that the extension of -o stands for, else the usual.
 func chooseFormat[F ~string](cmd *cli.Command, usual F, find func(string) (F, error)) (F, error) {
 	named := cmd.String("format")

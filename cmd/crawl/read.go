@@ -74,7 +74,7 @@ func (a *app) stats(ctx context.Context, cmd *cli.Command, c *pipeline.Crawl, _ 
 		return err
 	}
 	defer explainer.Close()
-	stats, err := explainer.Stats(int(min(cmd.Uint("hosts"), 1<<24)))
+	stats, err := explainer.Stats(limitFlag(cmd, "hosts"))
 	if err != nil {
 		return err
 	}

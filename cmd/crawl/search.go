@@ -69,8 +69,7 @@ func (a *app) search(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	const most = 1 << 30
-	q := indexer.Query{Text: strings.Join(cmd.Args().Slice(), " "), From: int(min(cmd.Uint("from"), most)), Size: int(min(cmd.Uint("n"), most))}
+	q := indexer.Query{Text: strings.Join(cmd.Args().Slice(), " "), From: limitFlag(cmd, "from"), Size: limitFlag(cmd, "n")}
 	results, err := c.Search(ctx, q)
 	if err := errors.Join(err, c.Close()); err != nil {
 		return err
