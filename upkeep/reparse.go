@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"nuthatch/crawldb"
 	"nuthatch/crawldir"
 	"nuthatch/extractor"
@@ -19,6 +21,8 @@ const NotStored = "pages with no stored response"
 // ReparseJob returns the job that parses every stored response again, into a segment for updatedb.
 // A response that can no longer be parsed counts as an error, and keeps the page that it had.
 func ReparseJob(dir *crawldir.Dir) mapreduce.Runnable {
+	// This is no fetch's reading, so the next fetch parses the page too. It follows the selectors, so indexes get new fields.
+	reading := uint32(xxhash.Sum64String(fmt.Sprintf("reparsed %q", dir.Manifest().Settings.Parse)))
 	return mapreduce.MapJob[*crawldb.Record, segment.Entry]{
 		Spec: crawldir.Spec(dir, reparseName, struct{}{}), Inputs: []mapreduce.Input[*crawldb.Record]{dir.Records()},
 		Map: func(t *mapreduce.Task, emit func(segment.Entry)) (func(*crawldb.Record) error, error) {
@@ -48,8 +52,7 @@ func ReparseJob(dir *crawldir.Dir) mapreduce.Runnable {
 					return err
 				}
 				if segment.Count(t, entry); outcome.Kind == crawldb.Parsed {
-					// No fetch can now tell by what settings the page was read, so the next one parses it too.
-					outcome.Kind, outcome.Copy.Reading, outcome.Signature = crawldb.Reparsed, 0, 0
+					outcome.Kind, outcome.Copy.Reading, outcome.Signature = crawldb.Reparsed, reading, 0
 					emit(segment.Entry{Record: r, Outcome: outcome})
 				}
 				return nil
