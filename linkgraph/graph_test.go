@@ -318,6 +318,25 @@ func TestSignalsFollowRedirects(t *testing.T) {
 	}
 }
 
+// A plugin can give a page several redirects, and so a loop that has a way out.
+func TestEachLinkReachesOnce(t *testing.T) {
+	t.Parallel()
+	redirects := func(targets ...string) *segment.Page {
+		p := page(targets...)
+		for i := range p.Links {
+			p.Links[i].Kind = segment.KindRedirect
+		}
+		return p
+	}
+	c := web{"http://a.test/1": redirects("http://a.test/2", "http://a.test/end"), "http://a.test/2": redirects("http://a.test/1")}.open(t, 1)
+	inverted, links := must(linkgraph.Invert(t.Context(), c.Dir, c.Engine)), 0
+	defer inverted.Close()
+	check(t, inverted.EachReaching(crawldb.KeyOf("http://a.test/end"), func(linkgraph.Link) bool { links++; return links < 100 }))
+	if links != 3 {
+		t.Errorf("%d links reach the end; want 3", links)
+	}
+}
+
 func TestDamagedResultsNameTheMend(t *testing.T) {
 	t.Parallel()
 	c := web{"http://a.test/": page("http://a.test/x")}.open(t, 1)

@@ -118,13 +118,14 @@ func (v *Inverted) Count(key crawldb.Key) (total int, err error) {
 
 // EachReaching passes on a URL's inlinks and then those of the URLs that redirect there, until take returns false.
 func (v *Inverted) EachReaching(key crawldb.Key, take func(Link) bool) (err error) {
-	keys, more := []crawldb.Key{key}, true
+	keys, seen, more := []crawldb.Key{key}, map[crawldb.Key]bool{key: true}, true
 	for i := 0; err == nil && more && i < len(keys); i++ {
 		err = v.eachBundle(keys[i], func(_ int, in *wire.Reader) bool {
 			return readLinks(in, func(link Link) bool {
-				// A URL redirects to one other at most, so only a loop through key could bring one twice.
-				if link.Kind == segment.KindRedirect.String() && crawldb.KeyOf(link.URL) != key {
-					keys = append(keys, crawldb.KeyOf(link.URL))
+				if link.Kind == segment.KindRedirect.String() {
+					if source := crawldb.KeyOf(link.URL); !seen[source] {
+						keys, seen[source] = append(keys, source), true
+					}
 				}
 				more = take(link)
 				return more
