@@ -13,16 +13,12 @@ import (
 	"nuthatch/pipeline"
 )
 
-// dash stands in for the argument "-", at which the flag parser would stop.
-const dash = "\x00-"
-
-func protectDash(args []string) []string {
+// separateSettings turns -Dname=value, as Hadoop's users write it, into what the flag parser takes.
+func separateSettings(args []string) []string {
 	args = slices.Clone(args)
-	for i, arg := range args {
-		if arg == "-" && args[i-1] != "-o" && args[i-1] != "--o" {
-			args[i] = dash
-		} else if setting, ok := strings.CutPrefix(arg, "-D"); ok && strings.Index(setting, "=") > 0 {
-			args[i] = "-D=" + setting // as Hadoop's users write it
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if setting, ok := strings.CutPrefix(args[i], "-D"); ok && strings.Index(setting, "=") > 0 {
+			args[i] = "-D=" + setting
 		}
 	}
 	return args
@@ -35,11 +31,6 @@ func arguments(cmd *cli.Command, names ...string) ([]string, error) {
 		return nil, usagef(`%s is missing; see "%s -help"`, names[len(args)], cmd.FullName())
 	} else if len(args) > len(names) {
 		return nil, usagef(`%q is one argument too many; see "%s -help"`, args[len(names)], cmd.FullName())
-	}
-	for i := range args {
-		if args[i] == dash {
-			args[i] = "-"
-		}
 	}
 	return args, nil
 }
@@ -85,6 +76,9 @@ func outputFlag() cli.Flag {
 }
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "Print JSON"} }
+
+// limitFlag returns the value of a flag that limits a number of things.
+func limitFlag(cmd *cli.Command, name string) int { return int(min(cmd.Uint(name), 1<<29)) }
 
 // options gathers what the command line says about the crawl: -D first, so that flags win.
 func (a *app) options(cmd *cli.Command) (pipeline.Options, error) {
