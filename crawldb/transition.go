@@ -2,6 +2,7 @@ package crawldb
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"nuthatch/conf"
@@ -55,7 +56,7 @@ func (a *Arrival) Merge(other *Arrival) {
 	if other.Route.Better(&a.Route) || !a.Route.Better(&other.Route) && other.Route.Via < a.Route.Via {
 		a.Route = other.Route
 	}
-	a.Score += other.Score
+	a.Score = addScores(a.Score, other.Score)
 	a.Modified = max(a.Modified, other.Modified)
 	a.Root, a.Sitemap, a.Listed = a.Root || other.Root, a.Sitemap || other.Sitemap, a.Listed || other.Listed
 	a.Loop, a.Revisit = a.Loop || other.Loop, a.Revisit || other.Revisit
@@ -71,7 +72,7 @@ func (r *Record) Reach(a *Arrival, pass int) {
 	}
 	// A page spends its score on its links when it is fetched, so scores cannot inflate.
 	if r.Result == Unfetched {
-		r.Score += a.Score
+		r.Score = addScores(r.Score, a.Score)
 	}
 	r.Root, r.Sitemap, r.Listed = r.Root || a.Root, r.Sitemap || a.Sitemap, r.Listed || a.Listed
 
@@ -89,6 +90,14 @@ func (r *Record) Reach(a *Arrival, pass int) {
 		}
 	}
 }
+
+// IdleFrom returns the depth from which on a link that brings only its route and score will never change the record.
+func (r *Record) IdleFrom() (depth int, ok bool) {
+	return r.Route.Depth + min(len(r.Route.Chain), 1), r.Result != Unfetched && r.Route.Depth > 0 && !r.Route.NoFollow
+}
+
+// addScores never gives infinity, which no share of it would make finite again.
+func addScores(a, b float32) float32 { return min(a+b, math.MaxFloat32) }
 
 const (
 	// RobotsLife is how long a robots.txt is believed (RFC 9309, section 2.4).

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -37,8 +36,7 @@ type Fate struct {
 func (e *Explainer) Fate(r *crawldb.Record) Fate {
 	fate := Fate{
 		URL: r.Key.URL(), Status: r.Status().String(), Depth: r.Route.Depth, HTTPStatus: r.HTTPStatus, Reason: e.Reason(r),
-		Score: min(r.Score, math.MaxFloat32), // a sum of scores can overflow, and JSON has no infinity
-		Seed:  r.Seed, InSitemap: r.Listed, Truncated: r.Copy.Truncated, NoIndex: r.Copy.NoIndex,
+		Score: r.Score, Seed: r.Seed, InSitemap: r.Listed, Truncated: r.Copy.Truncated, NoIndex: r.Copy.NoIndex,
 		Failures: r.Failures, TriedAt: r.TriedAt.Time(), FetchedAt: r.FetchedAt.Time(), Metadata: r.Meta,
 	}
 	if r.Route.Via != "" {

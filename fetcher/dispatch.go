@@ -139,16 +139,16 @@ func (p *Pool) start(t turn, now time.Time) {
 			t.address.active++
 		}
 	}
-	select {
-	case p.turns <- t:
-	default:
-		p.workers.Go(func() { p.work(t) })
+	// A worker that has just ended its turn will be back for this one.
+	if p.turns <- t; p.active > p.hired {
+		p.hired++
+		p.workers.Go(p.work)
 	}
 }
 
 // work takes turns until the pool closes. Workers are kept, as a new goroutine would have to grow its stack again.
-func (p *Pool) work(t turn) {
-	for {
+func (p *Pool) work() {
+	for t := range p.turns {
 		switch t.errand {
 		case resolveHost:
 			p.resolve(t)
@@ -158,11 +158,6 @@ func (p *Pool) work(t turn) {
 			p.listSitemaps(t)
 		case fetchPage:
 			p.fetchPage(t)
-		}
-		select {
-		case t = <-p.turns:
-		case <-p.ctx.Done():
-			return
 		}
 	}
 }

@@ -40,7 +40,7 @@ type Pool struct {
 	pulse    *pulse
 	began    time.Time
 
-	turns   chan turn
+	turns   chan turn // has room for every active one
 	workers sync.WaitGroup
 	news    chan struct{} // tells Collect to look again
 
@@ -54,6 +54,7 @@ type Pool struct {
 	timerAt   time.Time
 
 	queued, active int
+	hired          int // workers
 	storing        int // of the active turns, those that have their response
 	threads        int // lowered while this process is short of something
 	pausedUntil    time.Time
@@ -92,7 +93,7 @@ func NewPool(ctx context.Context, dir *crawldir.Dir, logs segment.Logs, run Run,
 	}
 	p := &Pool{
 		settings: m.Settings.Fetch, run: run, pass: m.Run.Pass, keeper: keeper, began: time.Now(),
-		turns: make(chan turn), news: make(chan struct{}, 1), allowed: math.MaxInt, deadline: run.Deadline,
+		news: make(chan struct{}, 1), allowed: math.MaxInt, deadline: run.Deadline,
 		hosts: map[crawldb.HostKey]*host{}, held: map[crawldb.Key]struct{}{},
 		clocks: shared[string, lane]{}, addresses: shared[netip.Addr, lane]{}, sites: shared[string, site]{},
 	}
@@ -108,6 +109,7 @@ func NewPool(ctx context.Context, dir *crawldir.Dir, logs segment.Logs, run Run,
 		return nil, err
 	}
 	p.threads, p.pulse = p.client.Conns(), startPulse(p.ctx)
+	p.turns = make(chan turn, p.threads)
 	p.timer = time.AfterFunc(time.Hour, func() { p.locked(func() { p.timerAt = time.Time{} }) })
 	context.AfterFunc(p.ctx, p.notify)
 	return p, nil
@@ -139,7 +141,10 @@ func UserAgent(settings conf.Fetch) string {
 // Close abandons what is in flight and releases the connections.
 func (p *Pool) Close() {
 	p.cancel()
-	p.locked(func() { p.timer.Stop() })
+	p.locked(func() {
+		p.timer.Stop()
+		close(p.turns)
+	})
 	p.workers.Wait()
 	p.client.Close()
 }

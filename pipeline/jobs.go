@@ -39,8 +39,10 @@ func builders() map[string]crawldir.Builder {
 	all := map[string]crawldir.Builder{
 		inject.Name:         crawldir.BuilderOf(inject.Job),
 		extractor.Name:      crawldir.BuilderOf(extractor.Job),
-		updatedb.Name:       crawldir.BuilderOf(updatedb.Job),
 		updatedb.ReviewName: crawldir.BuilderOf(updatedb.Review),
+		updatedb.Name: crawldir.BuilderOf(func(dir *crawldir.Dir, params updatedb.Params) mapreduce.Runnable {
+			return updatedb.Job(dir, params, nil)
+		}),
 		generate.Name: crawldir.BuilderOf(func(dir *crawldir.Dir, params generate.Params) mapreduce.Runnable {
 			return generate.Job(dir, params, nil, generate.List(dir))
 		}),

@@ -17,6 +17,7 @@ import (
 	"nuthatch/generate"
 	"nuthatch/internal/disk"
 	"nuthatch/mapreduce"
+	"nuthatch/updatedb"
 )
 
 // grace is how long jobs may go on after an interrupt, to save what has been fetched.
@@ -122,6 +123,7 @@ func (c *Crawl) loopLocally(ctx, jobs context.Context, run fetcher.Run) error {
 	defer pool.Close()
 	defer c.watch(pool)()
 	pool.Loop()
+	memory := updatedb.NewMemory()
 	// A cap on a round means something only if one round is finished before the next is chosen.
 	lockstep := c.Settings.Crawl.TopN > 0 || c.Settings.Crawl.MaxPerHost > 0
 	for {
@@ -144,15 +146,15 @@ func (c *Crawl) loopLocally(ctx, jobs context.Context, run fetcher.Run) error {
 		if idle && listed == 0 && len(c.Dir.Manifest().Segments) == 0 {
 			return errors.Join(ctx.Err(), pool.Fault())
 		}
-		if err := c.endRound(jobs); err != nil {
+		if err := c.endRound(jobs, memory); err != nil {
 			return err
 		}
 		pool.Applied()
 	}
 }
 
-func (c *Crawl) endRound(ctx context.Context) error {
-	if err := c.settle(ctx); err != nil {
+func (c *Crawl) endRound(ctx context.Context, memory *updatedb.Memory) error {
+	if err := c.settleWith(ctx, memory); err != nil {
 		return err
 	}
 	c.rounds++
@@ -189,7 +191,7 @@ func (c *Crawl) loopInBatches(ctx context.Context, run fetcher.Run) error {
 		if err != nil || len(c.Dir.Manifest().Segments) == 0 {
 			return err
 		}
-		if err := c.endRound(ctx); err != nil {
+		if err := c.endRound(ctx, nil); err != nil {
 			return err
 		}
 		total := &c.stock.Load().total

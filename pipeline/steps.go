@@ -152,7 +152,9 @@ func UpdateDB(ctx context.Context, o Options) (Counts, error) {
 }
 
 // settle finishes the segments that wait, and drops any fetch list, as that is then out of date.
-func (c *Crawl) settle(ctx context.Context) error {
+func (c *Crawl) settle(ctx context.Context) error { return c.settleWith(ctx, nil) }
+
+func (c *Crawl) settleWith(ctx context.Context, memory *updatedb.Memory) error {
 	if len(c.Dir.Manifest().FetchList) > 0 {
 		if err := c.Dir.Update(ctx, func(m *crawldir.Manifest) { m.FetchList = nil }); err != nil {
 			return err
@@ -162,7 +164,7 @@ func (c *Crawl) settle(ctx context.Context) error {
 		return err
 	}
 	for _, waiting := range c.Dir.Manifest().Segments {
-		if _, err := c.run(ctx, updatedb.Job(c.Dir, updatedb.Params{Segment: waiting})); err != nil {
+		if _, err := c.run(ctx, updatedb.Job(c.Dir, updatedb.Params{Segment: waiting}, memory)); err != nil {
 			return err
 		}
 	}

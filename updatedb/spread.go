@@ -16,6 +16,7 @@ type spreader struct {
 	reader *segment.Reader
 	scope  conf.Scope
 	score  func(page string, link segment.Link, share float32) float32 // may be nil
+	memory *Memory
 	emit   func(crawldb.Key, Update)
 }
 
@@ -53,6 +54,10 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 		cash = r.Score
 	}
 	_, err := s.reader.Links(r.Key.URL(), page, func(link *segment.RawLink, count int) {
+		hops := link.Kind == segment.KindRedirect || link.Kind == segment.KindSitemap
+		if !hops && link.Kind != segment.KindEntry && link.Modified == 0 && s.memory.idle(link.URL, r.Route.Depth+1) {
+			return
+		}
 		target := crawldb.KeyOf(string(link.URL))
 		arrival := crawldb.Arrival{
 			Route:    crawldb.Route{Depth: r.Route.Depth + 1, Via: r.Key, NoFollow: link.NoFollow, Trail: trail},
@@ -67,7 +72,7 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 				arrival.Score = 0 // the due index cannot order what is negative or not a number
 			}
 		}
-		if link.Kind == segment.KindRedirect || link.Kind == segment.KindSitemap {
+		if hops {
 			s.hop(r, target, link.Kind, outcome, &arrival)
 		}
 		s.emit(target, Update{Arrival: arrival})

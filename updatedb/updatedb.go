@@ -47,14 +47,14 @@ func combine(a, b Update) Update {
 	return a
 }
 
-// Job returns the job that applies a segment and then drops it.
-func Job(dir *crawldir.Dir, params Params) mapreduce.Job[segment.Entry, crawldb.Key, Update, struct{}] {
+// Job returns the job that applies a segment and then drops it. memory may be nil.
+func Job(dir *crawldir.Dir, params Params, memory *Memory) mapreduce.Job[segment.Entry, crawldb.Key, Update, struct{}] {
 	step, manifest := params.Segment.Step, dir.Manifest()
 	return mapreduce.Job[segment.Entry, crawldb.Key, Update, struct{}]{
 		Spec:   crawldir.Spec(dir, Name, params),
 		Inputs: []mapreduce.Input[segment.Entry]{mapreduce.FileInput(dir.FS, params.Segment.Files, segment.Entries())},
 		Map: func(t *mapreduce.Task, emit func(crawldb.Key, Update)) (func(segment.Entry) error, error) {
-			return (&spreader{reader: dir.TaskReader(t), scope: manifest.Settings.Crawl.Scope, score: dir.Plugins.Score, emit: emit}).spread, nil
+			return (&spreader{reader: dir.TaskReader(t), scope: manifest.Settings.Crawl.Scope, score: dir.Plugins.Score, memory: memory, emit: emit}).spread, nil
 		},
 		Combine: combine,
 		Key:     crawldir.Keys(), Value: mapreduce.Codec[Update]{Append: appendUpdate, Decode: decodeUpdate},
@@ -77,7 +77,7 @@ func Job(dir *crawldir.Dir, params Params) mapreduce.Job[segment.Entry, crawldb.
 				for update := range updates {
 					sum = combine(sum, update)
 				}
-				apply(editor, key, &sum, manifest)
+				apply(editor, key, &sum, manifest, memory)
 				editor.Marks.Applied = crawldb.Progress{Segment: step, Through: key}
 				return editor.Checkpoint()
 			}, nil
@@ -88,7 +88,7 @@ func Job(dir *crawldir.Dir, params Params) mapreduce.Job[segment.Entry, crawldb.
 	}
 }
 
-func apply(editor *crawldb.Editor, key crawldb.Key, u *Update, m *crawldir.Manifest) {
+func apply(editor *crawldb.Editor, key crawldb.Key, u *Update, m *crawldir.Manifest, memory *Memory) {
 	if u.Visit != nil {
 		editor.Visited(u.Visit)
 		return
@@ -103,6 +103,7 @@ func apply(editor *crawldb.Editor, key crawldb.Key, u *Update, m *crawldir.Manif
 		if u.arrived() {
 			r.Reach(&u.Arrival, m.Run.Pass)
 		}
+		memory.note(r)
 	})
 }
 

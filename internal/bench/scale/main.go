@@ -75,7 +75,7 @@ func (c cost) String() string {
 
 var heapSizes = regexp.MustCompile(`\d+->(\d+)->\d+ MB`)
 
-func (b *bench) measure(stdin string, during func(pid int), args ...string) (cost, error) {
+func (b *bench) measure(stdin string, during func(), args ...string) (cost, error) {
 	cmd, stderr := exec.Command(b.binary, args...), new(bytes.Buffer)
 	cmd.Dir, cmd.Stderr, cmd.Env = b.dir, stderr, append(os.Environ(), "GODEBUG=gctrace=1")
 	if stdin != "" {
@@ -91,7 +91,7 @@ func (b *bench) measure(stdin string, during func(pid int), args ...string) (cos
 		return cost{}, err
 	}
 	if during != nil {
-		go during(cmd.Process.Pid)
+		go during()
 	}
 	if err := cmd.Wait(); err != nil {
 		return cost{}, fmt.Errorf("%v: %w\n%s", args, err, stderr.Bytes()[max(0, stderr.Len()-2000):])
@@ -187,33 +187,4 @@ func (b *bench) database() error {
 			urls, float64(urls)/inject.wall.Seconds(), inject, float64(round.cpu)/float64(smallest.cpu), round, stats.wall, why.wall)
 	}
 	return nil
-}
-
-// long crawls a whole web, and looks at the process after each tenth of it.
-func (b *bench) long() error {
-	const pages = 200
-	w, stop, err := serve(shape{sites: b.sites, pages: pages})
-	if err != nil {
-		return err
-	}
-	defer stop()
-	if err := writeURLs(filepath.Join(b.dir, "seeds"), shape{sites: b.sites, pages: 1}); err != nil {
-		return err
-	}
-	tenth := int64(b.sites * pages / 10)
-	c, err := b.measure("", func(pid int) {
-		for part, since := int64(1), time.Now(); part <= 10; part, since = part+1, time.Now() {
-			for w.served.Load() < part*tenth {
-				time.Sleep(20 * time.Millisecond)
-			}
-			open, _ := os.ReadDir(fmt.Sprint("/proc/", pid, "/fd"))
-			files, _ := filepath.Glob(filepath.Join(b.dir, "crawl-data", "*", "*"))
-			status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status"))
-			memory := strings.Join(strings.Fields(regexp.MustCompile(`RssAnon.*`).FindString(string(status))), " ")
-			fmt.Printf("  %d pages: %.0f a second, %d descriptors, %d files, %s\n",
-				part*tenth, float64(tenth)/time.Since(since).Seconds(), len(open), len(files), memory)
-		}
-	}, "seeds", "-depth", "all", "-delay", "0")
-	fmt.Printf("a crawl of %d pages on %d sites: %v\n", w.served.Load(), b.sites, c)
-	return err
 }
