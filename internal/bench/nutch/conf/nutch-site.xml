@@ -1,0 +1,13 @@
+<configuration>
+  <property><name>http.agent.name</name><value>nutch</value></property>
+  <property><name>plugin.includes</name><value>bench</value></property>
+  <property><name>fetcher.server.delay</name><value>0</value></property>
+  <property><name>fetcher.server.min.delay</name><value>0</value></property>
+  <property><name>fetcher.threads.per.queue</name><value>8</value></property>
+  <property><name>fetcher.threads.fetch</name><value>40</value></property>
+  <property><name>fetcher.parse</name><value>true</value></property>
+  <property><name>parser.timeout</name><value>-1</value></property>
+  <property><name>mime.type.magic</name><value>false</value></property>
+  <property><name>db.max.outlinks.per.page</name><value>-1</value></property>
+  <property><name>db.ignore.external.links</name><value>true</value></property>
+</configuration>
