@@ -23,7 +23,7 @@ archives:
   - formats: [tar.gz]
     format_overrides: [{goos: windows, formats: [zip]}]
     wrap_in_directory: true
-    files: [LICENSE, "*.md", docs/*.md, completions/crawl.*]
+    files: [LICENSE, "*.md", docs/*.md, docs/images/*, completions/crawl.*]
 
 nfpms:
   - formats: [deb]
@@ -39,6 +39,7 @@ nfpms:
       - {src: completions/crawl.fish, dst: /usr/share/fish/vendor_completions.d/crawl.fish}
       - {src: LICENSE, dst: /usr/share/doc/nuthatch/copyright}
       - {src: docs/*.md, dst: /usr/share/doc/nuthatch/}
+      - {src: docs/images/*, dst: /usr/share/doc/nuthatch/images/}
 
 changelog: {disable: true} # CHANGELOG.md is written for users
 release: {disable: true}

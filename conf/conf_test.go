@@ -34,6 +34,7 @@ func TestSet(t *testing.T) {
 		{"max_body", "2048kib", "fetch.max_body", "2MiB"},
 		{"allow_private", "10.0.0.0/8, ::1,", "fetch.allow_private", "10.0.0.0/8,::1"},
 		{"traps.allow", `"/a,b", /c`, "traps.allow", `"/a,b",/c`},
+		{"render-urls", `/\d{1,3}/,/x{2,}, /b`, "render.urls", `"/\d{1,3}/","/x{2,}",/b`},
 		{"parse.fields.price", ".a, .b", "parse.fields.price", ".a, .b"},
 	} {
 		s := Default()

@@ -21,7 +21,7 @@ type Settings struct {
 
 // Crawl says which pages to fetch.
 type Crawl struct {
-	Depth       Depth         `name:"depth" flag:"depth" help:"Fetch pages up to this many links from a seed, which has depth 1; all for no limit"`
+	Depth       Depth         `name:"depth" flag:"depth" help:"Fetch pages down to this depth: seeds have 1, and each link adds 1; all for no limit"`
 	Scope       Scope         `name:"scope" flag:"scope" help:"Where the crawl may go: site (a seed's host and its subdomains), host, prefix (under a seed's directory) or web"`
 	TopN        int           `name:"top_n" flag:"topN" help:"At most this many pages a round, best score first, and that times the depth in a run; 0 for no limit"`
 	MaxPages    int           `name:"max_pages" flag:"max-pages" help:"Stop after this many page requests in this run; 0 for no limit"`

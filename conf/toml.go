@@ -99,7 +99,7 @@ func (r tomlReader) set(name string, value *unstable.Node, line int) error {
 			}
 			items = append(items, string(each.Node().Data))
 		}
-		text = formatList(items)
+		text = FormatList(items)
 	}
 	return f.set(entry, text)
 }

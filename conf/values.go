@@ -53,7 +53,7 @@ func formatValue(value reflect.Value) string {
 	case time.Duration:
 		return formatDuration(v)
 	case []string:
-		return formatList(v)
+		return FormatList(v)
 	default:
 		return fmt.Sprint(v)
 	}
@@ -165,6 +165,9 @@ func parseBool(text string) (bool, error) {
 	return false, errors.New("give true or false")
 }
 
+// The comma in a pattern's {1,3} separates no items. Either half would be a valid pattern, and so go unnoticed.
+var openCount, closeCount = regexp.MustCompile(`\{\d+$`), regexp.MustCompile(`^\d*\}`)
+
 // parseList reads one row of CSV, so that an item in quotes can hold a comma.
 func parseList(text string) ([]string, error) {
 	reader := csv.NewReader(strings.NewReader(text))
@@ -176,7 +179,9 @@ func parseList(text string) ([]string, error) {
 	var items []string
 	for _, row := range rows {
 		for _, item := range row {
-			if item = strings.TrimSpace(item); item != "" {
+			if last := len(items) - 1; last >= 0 && openCount.MatchString(items[last]) && closeCount.MatchString(item) {
+				items[last] += "," + strings.TrimSpace(item)
+			} else if item = strings.TrimSpace(item); item != "" {
 				items = append(items, item)
 			}
 		}
@@ -184,7 +189,8 @@ func parseList(text string) ([]string, error) {
 	return items, nil
 }
 
-func formatList(items []string) string {
+// FormatList writes a list as a flag or -D takes it.
+func FormatList(items []string) string {
 	var row strings.Builder
 	_ = csv.NewWriter(&row).WriteAll([][]string{items}) // a Builder cannot fail
 	return strings.TrimSuffix(row.String(), "\n")

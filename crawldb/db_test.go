@@ -88,11 +88,32 @@ func FuzzRecord(f *testing.F) {
 	})
 }
 
+func TestIdleLinksChangeNothing(t *testing.T) {
+	random, idle := rand.New(rand.NewPCG(5, 6)), 0
+	route := func() Route {
+		return Route{Depth: 1 + random.IntN(4), Via: Key(fmt.Sprint(random.IntN(9))), NoFollow: random.IntN(3) == 0}
+	}
+	for range 2000 {
+		r := Record{Route: route(), Result: Status(random.IntN(int(Filtered)))}
+		r.Route.Chain = make([]uint32, random.IntN(3))
+		before, link := r, Arrival{Route: route(), Score: 1}
+		if from, ok := r.IdleFrom(); ok && link.Route.Depth >= from {
+			idle++
+			if r.Reach(&link, 1); !reflect.DeepEqual(r, before) {
+				t.Fatalf("%+v changed %+v", link, before)
+			}
+		}
+	}
+	if idle < 100 {
+		t.Errorf("only %d links were idle", idle)
+	}
+}
+
 // After random changes over many transactions, the counts and the due index say what a scan says.
 func TestIndexesFollowTheRecords(t *testing.T) {
 	dir, _ := storage.NewLocal(t.TempDir())
 	db := Open(dir, func() Layout { return Layout{Shards: 1} })
-	filter, _ := urlfilter.ParseFilter(conf.File{Name: "filter", Text: "-7$\n+."})
+	filter, _ := urlfilter.FilterOf(conf.Rules{Filter: conf.File{Name: "filter", Text: "-7$\n+."}})
 	random := rand.New(rand.NewPCG(3, 4))
 	const now = Time(1e12)
 	for round := range 30 {

@@ -43,6 +43,10 @@ func (d *Dir) Derive(ctx context.Context, name, options string, build func(folde
 	if err == nil {
 		err = build(result.Folder)
 	}
+	// A reader may have been overtaken meanwhile. The newer result stays, and a later build removes this one.
+	if last, ok = d.LastDerived(ctx, name); err == nil && ok && last.Version > version && d.lock == nil {
+		return result.Folder, nil
+	}
 	if err == nil {
 		err = storage.WriteFile(ctx, d.FS, stampOf(name), stamp)
 	}

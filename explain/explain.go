@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"nuthatch/conf"
 	"nuthatch/crawldb"
 	"nuthatch/crawldir"
 	"nuthatch/internal/printable"
@@ -108,7 +109,7 @@ func (e *Explainer) Remedy(r *crawldb.Record) string {
 	case r.Bar == crawldb.BarScope:
 		return "crawl it with: crawl " + Quote(r.Key.URL())
 	case r.Bar == crawldb.BarFilter:
-		return e.filterRemedy()
+		return e.filterRemedy(r.RuleLine)
 	case r.Bar == crawldb.BarTrap:
 		shape, _ := r.Suspect()
 		return liftTrap(shape)
@@ -134,15 +135,18 @@ func (e *Explainer) Remedy(r *crawldb.Record) string {
 	return ""
 }
 
-func (e *Explainer) filterRemedy() string {
-	if e.dir.Manifest().Rules.Filter.Path == "" {
+func (e *Explainer) filterRemedy(line int) string {
+	if line == crawldb.PluginLine {
+		return "change the program's filter and run again"
+	}
+	if urlfilter.InRegexFile(line) && e.dir.Manifest().Rules.Filter.Path == "" {
 		return `run "crawl init", edit conf/regex-urlfilter.txt, and run again`
 	}
 	return "edit the rule and run again"
 }
 
 func liftTrap(shape string) string {
-	return "lift the cut with -D " + Quote("traps.allow="+shape)
+	return "lift the cut with -D " + Quote("traps.allow="+conf.FormatList([]string{shape}))
 }
 
 // Barren is a seed that gave no page.

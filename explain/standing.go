@@ -46,7 +46,7 @@ func (e *Explainer) Standing() (*Standing, error) {
 	unnamed := total.Bars[crawldb.BarFilter]
 	for i, count := range e.ruleCounts(&total.Tally) {
 		if i < mostNamed {
-			add(count.URLs, "rejected by "+count.Rule, e.filterRemedy())
+			add(count.URLs, "rejected by "+count.Rule, e.filterRemedy(count.line))
 			unnamed -= count.URLs
 		}
 	}
@@ -115,12 +115,13 @@ func (e *Explainer) eachResting(each func(*crawldb.Host)) error {
 type RuleCount struct {
 	Rule string `json:"rule"`
 	URLs int64  `json:"urls"`
+	line int
 }
 
 func (e *Explainer) ruleCounts(tally *crawldb.Tally) []RuleCount {
 	counts := []RuleCount{}
 	for _, line := range slices.Sorted(maps.Keys(tally.Rules)) {
-		counts = append(counts, RuleCount{printable.Line(rule(e.policy.Filter, line)), tally.Rules[line]})
+		counts = append(counts, RuleCount{printable.Line(rule(e.policy.Filter, line)), tally.Rules[line], line})
 	}
 	slices.SortStableFunc(counts, func(a, b RuleCount) int { return cmp.Compare(b.URLs, a.URLs) })
 	return counts

@@ -39,6 +39,8 @@ type Summary struct {
 	Written, Unchanged, Gone int64
 	// Whole counts the HTML pages that gave all their text, since no main content could be sought in them.
 	Whole int64
+	// Bare counts the pages of which only the title and links were kept.
+	Bare int64
 }
 
 // Pages writes the latest version of each fetched page.
@@ -84,7 +86,9 @@ func (s *Summary) count(item *item, written bool) {
 	case !written:
 		s.Unchanged++
 	default:
-		if s.Written++; item.whole {
+		if s.Written++; !item.record.Copy.Raw.Valid() {
+			s.Bare++
+		} else if item.whole {
 			s.Whole++
 		}
 	}

@@ -72,11 +72,12 @@ func (c *chooser) takeBestOf(ctx context.Context, shards []int) (err error) {
 		}
 	}
 	for left := c.Limit; left > 0 && bidders.Len() > 0 && err == nil; {
-		best, more := bidders.First(), false
+		best := bidders.First()
 		if best.offer.key.Path() != "" {
 			left--
 		}
-		best.offer, more = best.next()
+		next, more := best.next()
+		best.offer = next
 		bidders.Settle(more)
 	}
 	return err

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"testing"
 	"time"
 
 	"nuthatch/internal/testsite"
+	"nuthatch/mapreduce"
 	"nuthatch/pipeline"
+	"nuthatch/segment"
 )
 
 func TestDepthIsBreadthFirstSearch(t *testing.T) {
@@ -131,6 +134,46 @@ func TestTopNTakesTheBestScores(t *testing.T) {
 	newTrial(t, site.URL+"/a", site.URL+"/b").run("topN=2", "depth=2")
 	if got := site.Paths(0); len(got) != 4 || !slices.Contains(got, "/zz") {
 		t.Errorf("asked for %v; want four pages, /zz among them", got)
+	}
+}
+
+// Whatever the shards and the cap on a host, a round is the best of what a plain sort allows.
+func TestTopNAgreesWithSorting(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		limit, perHost := 1+random.IntN(60), 1+random.IntN(12)
+		var seeds, want []string
+		taken := map[int]int{}
+		for i := range 150 {
+			host := random.IntN(1 + 3*int(seed))
+			url := fmt.Sprintf("http://h%d.test/%d", host, random.Uint32())
+			seeds = append(seeds, fmt.Sprint(url, "\tnutch.score=", 150-i))
+			if taken[host]++; taken[host] <= perHost && len(want) < limit {
+				want = append(want, url)
+			}
+		}
+		c := newTrial(t, seeds...)
+		o := c.with(fmt.Sprint("topN=", limit), fmt.Sprint("max_per_host=", perHost), fmt.Sprint("shards=", 1+2*seed))
+		_, err1 := pipeline.Inject(t.Context(), o, c.seeds)
+		_, err2 := pipeline.Generate(t.Context(), o)
+		var got []string
+		c.read(func(crawl *pipeline.Crawl) error {
+			err := errors.Join(err1, err2)
+			for _, file := range crawl.Dir.Manifest().FetchList {
+				err = errors.Join(err, mapreduce.ReadRecords(t.Context(), crawl.Dir.FS, file, segment.Entries(), func(entry segment.Entry) error {
+					if entry.Record != nil {
+						got = append(got, entry.Record.Key.URL())
+					}
+					return nil
+				}))
+			}
+			return err
+		})
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Errorf("seed %d lists %v; want %v", seed, got, want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,6 +63,9 @@ func resolveSetup(o *Options, last *crawldir.Manifest, step bool) (setup crawldi
 			return setup, err
 		}
 	}
+	if last != nil {
+		setup.Settings.Engine.Shards = last.DB.Shards // only a copy can have another number
+	}
 	if err := setup.Settings.Validate(); err != nil {
 		return setup, err
 	}
@@ -70,6 +74,35 @@ func resolveSetup(o *Options, last *crawldir.Manifest, step bool) (setup crawldi
 	}
 	_, err = extractor.New(&setup)
 	return setup, err
+}
+
+// InitDir returns the folder in which new rule files will be in force.
+func InitDir(ctx context.Context, o Options) string {
+	if o.ConfDir != "" {
+		return o.ConfDir
+	}
+	here, _ := filepath.Abs(".") // without one, the crawl's own folder is all the more right
+	if c, err := Open(ctx, o); err == nil {
+		defer c.Close()
+		if last := c.Dir.Manifest(); len(last.ConfFiles) > 0 && isDir(last.ConfDir) {
+			return relativeTo(here, last.ConfDir)
+		} else if last.ConfDir != here && isDir(last.ConfDir) {
+			return filepath.Join(last.ConfDir, "conf")
+		}
+	}
+	// A new conf/ would hide rule files that lie in the working folder.
+	if config, err := conf.Load(conf.FindDir()); err == nil && len(config.Files) > 0 {
+		return conf.FindDir()
+	}
+	return "conf"
+}
+
+// relativeTo shortens a path that lies under a folder.
+func relativeTo(folder, path string) string {
+	if short, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
 }
 
 // findConf returns the folder to load, and the one to remember should it hold nothing.

@@ -135,7 +135,7 @@ func (c *Crawl) parse(ctx context.Context) error {
 	return nil
 }
 
-// UpdateDB folds what Parse has found into the database.
+// UpdateDB folds what Parse has found into the database, and under -index into the indexes.
 func UpdateDB(ctx context.Context, o Options) (Counts, error) {
 	return step(ctx, o, stepOnly, nil, func(c *Crawl) error {
 		waiting := c.Dir.Manifest().Segments
@@ -144,10 +144,16 @@ func UpdateDB(ctx context.Context, o Options) (Counts, error) {
 		} else if !waiting[len(waiting)-1].Parsed {
 			return errors.New(`the segment has not been parsed; run "crawl parse" first`)
 		}
+		if err := c.checkIndex(); err != nil {
+			return err
+		}
 		if err := c.settle(ctx); err != nil {
 			return err
 		}
-		return c.review(ctx, false)
+		if err := c.review(ctx, false); err != nil {
+			return err
+		}
+		return c.indexAlongside(ctx)()
 	})
 }
 

@@ -15,7 +15,9 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 
+	"nuthatch/explain"
 	"nuthatch/internal/testsite"
+	"nuthatch/pipeline"
 	"nuthatch/segment"
 )
 
@@ -198,7 +200,7 @@ func TestTrapsAreCutOnEvidence(t *testing.T) {
 	t.Parallel()
 	const evidence, pagination = 25, 120
 	site := testsite.New(t)
-	site.Page("/", append(numbered("/real", 20), "/t/", "/cal?y=2000", "/list/1", "/shop?s=0a1b2c3d4e5f60718", "/gallery/1")...)
+	site.Page("/", append(numbered("/real", 20), "/t/", "/cal?y=2000", "/on/2000,may", "/list/1", "/shop?s=0a1b2c3d4e5f60718", "/gallery/1")...)
 	site.Handle("*", func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.RequestURI[strings.LastIndexAny(r.RequestURI, "/=")+1:])
 		switch w.Header().Set("Content-Type", "text/html"); {
@@ -206,6 +208,9 @@ func TestTrapsAreCutOnEvidence(t *testing.T) {
 			fmt.Fprintf(w, `<p>You are at %s<a href="more/x/">more</a><a href="less/">less</a>`, r.URL.Path)
 		case r.URL.Path == "/cal":
 			fmt.Fprintf(w, `<h1>Events in %d</h1>None. <a href="?y=%d">%[2]d</a> <a href="?y=%d">%[3]d</a>`, n, n-1, n+1)
+		case strings.HasPrefix(r.URL.Path, "/on/"):
+			month, _ := time.Parse("/on/2006,January", r.URL.Path)
+			fmt.Fprintf(w, `<h1>Nothing on</h1><a href="%s">later</a>`, strings.ToLower(month.AddDate(0, 1, 0).Format("2006,January")))
 		case r.URL.Path == "/shop":
 			fmt.Fprintf(w, `Our shop <a href="?s=1%016x">again</a>`, rand.Uint64())
 		case strings.HasPrefix(r.URL.Path, "/list/"):
@@ -224,6 +229,24 @@ func TestTrapsAreCutOnEvidence(t *testing.T) {
 	if said := fmt.Sprint(report.Standing.LeftOut); !strings.Contains(said, "/cal?y=N") || !strings.Contains(said, "/shop?s={id}") || !strings.Contains(said, "/...") {
 		t.Errorf("the cuts are reported as %s", said)
 	}
+	c.read(func(crawl *pipeline.Crawl) error {
+		explainer, err := explain.New(t.Context(), crawl.Dir)
+		if err != nil {
+			return err
+		}
+		defer explainer.Close()
+		var remedies string
+		for r, err := range crawl.Dir.DB.Records(t.Context()) {
+			if err != nil {
+				return err
+			}
+			remedies += explainer.Remedy(r)
+		}
+		if !strings.Contains(remedies, `'traps.allow="/on/N,{month}"'`) {
+			t.Error("no remedy lifts the cut of the calendar with month names")
+		}
+		return nil
+	})
 	asked := len(site.Log())
 	c.run("depth=all", "max-pages=10", fmt.Sprint("traps.evidence=", evidence), "traps.allow=/cal?y=N")
 	if got := site.Paths(asked); len(got) != 10 || !strings.HasPrefix(got[0], "/cal") || !strings.HasPrefix(got[9], "/cal") {

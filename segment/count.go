@@ -23,7 +23,7 @@ const (
 // Count adds an entry's outcome to the task's counters. If kinds are given, others are left out.
 func Count(t *mapreduce.Task, entry Entry, kinds ...crawldb.OutcomeKind) {
 	o := entry.Outcome
-	if o == nil || o.Kind == crawldb.Relinked || len(kinds) > 0 && !slices.Contains(kinds, o.Kind) {
+	if o == nil || o.Kind == crawldb.Relinked || o.Kind == crawldb.Parsed && entry.Record.ListsSitemaps() || len(kinds) > 0 && !slices.Contains(kinds, o.Kind) {
 		return
 	}
 	t.Counter(counterOf(entry)).Add(1)
@@ -38,6 +38,9 @@ func Count(t *mapreduce.Task, entry Entry, kinds ...crawldb.OutcomeKind) {
 func counterOf(entry Entry) string {
 	switch o := entry.Outcome; o.Kind {
 	case crawldb.Downloaded:
+		if o.HTTPStatus/100 == 3 {
+			return CountRedirects
+		}
 		return CountPages
 	case crawldb.Parsed:
 		return [...]string{FormDocument: CountPages, FormRedirect: CountRedirects, FormListing: CountListings}[o.Copy.Form]

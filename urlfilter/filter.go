@@ -56,14 +56,6 @@ func FilterOf(rules conf.Rules) (*Filter, error) {
 	return f, nil
 }
 
-// ParseFilter reads a file in the format of Nutch's regex-urlfilter.txt.
-func ParseFilter(file conf.File) (*Filter, error) {
-	if file.Name == "" {
-		file.Name = conf.FilterFile
-	}
-	return FilterOf(conf.Rules{Filter: file})
-}
-
 // eachRule calls take for each line that is neither blank nor a comment: as written, and trimmed.
 func eachRule(file conf.File, take func(number int, line, text string) error) error {
 	number := 0
@@ -102,6 +94,9 @@ func (f *Filter) locate(line int) (file *filterFile, number int) {
 	}
 	return nil, 0
 }
+
+// InRegexFile reports whether a verdict's Line is one of regex-urlfilter.txt.
+func InRegexFile(line int) bool { return line < fileSpan }
 
 // Where returns the place of a verdict's rule, as file:line. A list that lacks the URL is named with no line.
 func (f *Filter) Where(line int) string {

@@ -20,7 +20,7 @@ func caseFile(t testing.TB, name string) conf.File {
 
 func mustFilter(t testing.TB, text string) *Filter {
 	t.Helper()
-	filter, err := ParseFilter(conf.File{Name: "f", Text: text})
+	filter, err := FilterOf(conf.Rules{Filter: conf.File{Name: "f", Text: text}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +122,7 @@ func TestBadFilterLines(t *testing.T) {
 		"- ": "no pattern", "- # x": "no pattern", "-a b": "%20", "-/über": "%C3%BC", "-caf\xe9": "UTF-8", `-\y`: "not an escape",
 		"> http://a.test/": "not a host", "> *.a.test": "not a host", ">": "not a host", "<html>": "not a rule",
 	} {
-		_, err := ParseFilter(conf.File{Name: "f", Text: "+a\n" + line})
+		_, err := FilterOf(conf.Rules{Filter: conf.File{Name: "f", Text: "+a\n" + line}})
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "f:2: ") || !strings.Contains(got, want) {
 			t.Errorf("%q gives %s; want %q", line, got, want)
 		}
@@ -182,7 +182,7 @@ func FuzzRuleFiles(f *testing.F) {
 	f.Add(oneRule("(?&lt;n>x)", "${n}$1"))
 	f.Fuzz(func(t *testing.T, text string) {
 		const url = "http://a.test/x?y=1"
-		if filter, err := ParseFilter(conf.File{Text: text}); err == nil {
+		if filter, err := FilterOf(conf.Rules{Filter: conf.File{Name: "f", Text: text}}); err == nil {
 			if got := filter.Check(url); got.Accept && !strings.HasPrefix(filter.Rule(got.Line), "+") {
 				t.Errorf("accepted by %q", filter.Rule(got.Line))
 			}

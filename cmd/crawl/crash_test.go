@@ -214,7 +214,11 @@ func signalOnRequest(t *testing.T, act func(*os.Process), flags ...string) (cmd 
 func TestSignalsStopCleanly(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
-		cmd, site, dir := signalOnRequest(t, func(p *os.Process) { _ = p.Signal(signal) })
+		cmd, site, dir := signalOnRequest(t, func(p *os.Process) {
+			for range 200 { // as timeout(1) does it twice
+				_ = p.Signal(signal)
+			}
+		})
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exitInterrupted || !strings.Contains(fmt.Sprint(cmd.Stderr), "fetched 1 page") {
 			t.Errorf("%v gave %v\n%s", signal, cmd.ProcessState, cmd.Stderr)
 		}

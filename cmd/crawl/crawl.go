@@ -120,8 +120,8 @@ func (a *app) startCommands() []*cli.Command {
 	}, {
 		Name: "init", Category: category, Usage: "Write conf/ with the commented defaults; overwrites nothing",
 		Description: "Examples:\n  crawl init\n  crawl init -conf rules/news",
-		Action: a.withOptions(func(_ context.Context, _ *cli.Command, o pipeline.Options, _ []string) error {
-			written, kept, err := conf.Init(initDir(o.ConfDir))
+		Action: a.withOptions(func(ctx context.Context, _ *cli.Command, o pipeline.Options, _ []string) error {
+			written, kept, err := conf.Init(pipeline.InitDir(ctx, o))
 			if len(written) > 0 {
 				fmt.Fprintln(a.stdout, "wrote", strings.Join(written, ", "))
 			}
@@ -137,15 +137,4 @@ func (a *app) startCommands() []*cli.Command {
 			return err
 		},
 	}}
-}
-
-// initDir keeps rule files that lie in the working folder in force, which a new conf/ would hide.
-func initDir(named string) string {
-	if named != "" {
-		return named
-	}
-	if config, err := conf.Load(conf.FindDir()); err == nil && len(config.Files) > 0 {
-		return conf.FindDir()
-	}
-	return "conf"
 }

@@ -116,8 +116,8 @@ func TestGraphCommandsRefuseWrongUsage(t *testing.T) {
 		status  int
 		says    string
 	}{
-		{"export graph", 0, "unfinished"},
-		{"report broken", 0, "unfinished"},
+		{"export graph", 0, "leaves 1 of 2 known URLs unfetched"},
+		{"report broken", 0, "leaves 1 of 2 known URLs unfetched"},
 		{"export graph -o links.xlsx", 2, "name it with -format"},
 		{"export nodes -format gexf", 2, "not one of the formats: csv"},
 		{"export graph -level site", 2, "choose page, host or domain"},

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -29,8 +27,7 @@ const (
 
 func main() {
 	ballast := tuneCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	ctx := untilSignal()
 	stopProfile := startProfile()
 	status := run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
 	stopProfile()
@@ -70,7 +67,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitFailed
 }
 
-const about = `Fetches the pages within -depth links of the seeds, politely, into a crawl directory.
+const about = `Fetches the seeds and the pages that they lead to, down to -depth, politely, into a crawl directory.
 SEEDS is a file with a URL on each line, a folder of such files, one URL, or - for standard input.
 The same command again resumes, takes up edited rules, or says when the next page is due.
 
@@ -112,6 +109,9 @@ func finishCommands(cmd *cli.Command) {
 	cmd.DisableSliceFlagSeparator = true
 	cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 		if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+			if cmd.Name == "search" {
+				return usagef(`there is no flag -%s; to leave that word out, put -- before the query, and any flags before that`, name)
+			}
 			if near := cli.SuggestFlag(append(cmd.VisibleFlags(), cmd.VisiblePersistentFlags()...), name, true); near != "" {
 				return usagef(`there is no flag -%s; did you mean -%s? See "%s -help"`, name, strings.TrimLeft(near, "-"), cmd.FullName())
 			}

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
 	"nuthatch/conf"
+	"nuthatch/crawldir"
 	"nuthatch/explain"
 	"nuthatch/export"
 	"nuthatch/internal/outfile"
 	"nuthatch/pipeline"
+	"nuthatch/segment"
 )
 
 func (a *app) exportPagesCommands() []*cli.Command {
@@ -43,8 +46,8 @@ func (a *app) exportPages(ctx context.Context, cmd *cli.Command, c *pipeline.Cra
 	if out, ok := a.stdout.(*os.File); ok && o.Format == export.Parquet && (o.Path == "" || o.Path == "-") && term.IsTerminal(int(out.Fd())) {
 		return usagef("Parquet is not for a terminal; add -o pages.parquet")
 	}
-	if (o.Main || o.Format == export.Markdown) && c.Dir.Manifest().Settings.Crawl.Store == conf.StoreLinks {
-		return errors.New(`this crawl keeps links only, so it has no main content; crawl into another -dir without "-store links"`)
+	if (o.Main || o.Format == export.Markdown) && keepsLinksOnly(c.Dir.Manifest()) {
+		return errors.New(`this crawl keeps links only, so it has no main content; run it again with -refresh, and without "-store links"`)
 	}
 	if err := a.noteUnfinished(ctx, c); err != nil {
 		return err
@@ -58,9 +61,17 @@ func (a *app) exportPages(ctx context.Context, cmd *cli.Command, c *pipeline.Cra
 		a.console.notef("%s written, %s unchanged, %s gone", explain.Count(summary.Written, "page"), explain.Number(summary.Unchanged), explain.Number(summary.Gone))
 	}
 	if summary.Whole > 0 {
-		a.console.notef("all the text is given for %s too large, too deeply nested or not stored", explain.Count(summary.Whole, "page"))
+		a.console.notef("all the text is given for %s too large or too deeply nested", explain.Count(summary.Whole, "page"))
+	}
+	if summary.Bare > 0 {
+		a.console.notef(`no text is stored for %s fetched with "-store links"; a run with -refresh and without that gets it`, explain.Count(summary.Bare, "page"))
 	}
 	return nil
+}
+
+// keepsLinksOnly goes by what is stored too, since an earlier run may have kept more than the last.
+func keepsLinksOnly(m *crawldir.Manifest) bool {
+	return m.Settings.Crawl.Store == conf.StoreLinks && !slices.ContainsFunc(m.Volumes, func(v segment.Volume) bool { return segment.Responses.Holds(v.Name) })
 }
 
 func pageOptions(cmd *cli.Command) (export.Options, error) {

@@ -55,7 +55,9 @@ func (a *app) importCommands() []*cli.Command {
 // noteUnfinished says how much is missing from the export or report of a crawl that has work left.
 func (a *app) noteUnfinished(ctx context.Context, c *pipeline.Crawl) error {
 	total, err := c.Dir.DB.Total(ctx)
-	if due, deep := total.Due, total.Bars[crawldb.BarDepth]; due+deep > 0 {
+	if due, deep := total.Due, total.Bars[crawldb.BarDepth]; due == 0 && deep > 0 {
+		a.console.notef("this crawl stops at its depth, and leaves %s of %s unfetched", explain.Number(deep), explain.Count(total.Total(), "known URL"))
+	} else if due > 0 {
 		a.console.notef("this crawl is unfinished: of %s, %s due and not fetched, and %s beyond the depth",
 			explain.Count(total.Total(), "known URL"), explain.Number(due), explain.Number(deep))
 	}

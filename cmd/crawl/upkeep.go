@@ -137,7 +137,11 @@ func (a *app) retire(ctx context.Context, _ *cli.Command, o pipeline.Options, ar
 	if err != nil {
 		return err
 	}
-	a.console.notef("retired %s, which hides %s", explain.Count(done.Seeds, "seed"), explain.Count(done.Hidden, "page"))
+	retired := "what was imported"
+	if done.Seeds > 0 {
+		retired = explain.Count(done.Seeds, "seed")
+	}
+	a.console.notef("retired %s, which hides %s", retired, explain.Count(done.Hidden, "page"))
 	if done.Seeds > 0 {
 		a.console.note("change your seed list too, or the next run undoes this")
 	}

@@ -8,12 +8,14 @@ package trap
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 )
 
 const (
 	numberMark = "N"
+	monthMark  = "{month}"
 	tokenMark  = "{id}"
 	growthMark = "/..."
 
@@ -36,7 +38,7 @@ func Shape(pathAndQuery string) string {
 	return shape
 }
 
-// blank replaces numbers and random-looking words by marks.
+// blank replaces numbers, months and random-looking words by marks.
 func blank(s string) string {
 	var out strings.Builder
 	out.Grow(len(s))
@@ -58,6 +60,8 @@ func blank(s string) string {
 			}
 		case end-i >= minToken && digits > 0, end-i >= minToken/2 && digits > 0 && digits < end-i && i > 0 && s[i-1] == '=':
 			out.WriteString(tokenMark)
+		case digits == 0 && isMonth(s[i:end]):
+			out.WriteString(monthMark)
 		default:
 			for j := i; j < end; j++ {
 				if !isDigit(s[j]) {
@@ -83,6 +87,16 @@ func foldRepeats(path string) string {
 		return "/" + strings.Join(distinct, "|") + growthMark
 	}
 	return path
+}
+
+// isMonth knows the English names, whole or cut to three letters, which is how calendars write them in URLs.
+func isMonth(word string) bool {
+	for month := time.January; len(word) >= 3 && month <= time.December; month++ {
+		if name := month.String(); word[0]|0x20 == name[0]|0x20 && (strings.EqualFold(word, name) || strings.EqualFold(word, name[:3])) {
+			return true
+		}
+	}
+	return false
 }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }

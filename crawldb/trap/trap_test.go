@@ -11,6 +11,7 @@ func TestShape(t *testing.T) {
 		"/t/more/x/more/x/more/x/":       "/more|t|x/...",
 		"/t/x/more/more/x/x/more/x/more": "/more|t|x/...",
 		"/java/util/class-use/util.html": "/java/util/class-use/util.html",
+		"/2031/March/dec/marching":       "/N/{month}/{month}/marching",
 		"/caf%C3%A9":                     "/caf%C3%A9",
 	} {
 		if got := Shape(in); got != want {
