@@ -113,7 +113,7 @@ func (e *Extractor) Parse(ctx context.Context, pages *segment.Log, entry segment
 	r, outcome := entry.Record, entry.Outcome
 	input := parse.Response{
 		URL: response.URL, Status: response.Status, Header: response.Header, Body: response.Body, Truncated: response.Truncated,
-		Listing: e.sitemaps || r.Sitemap || r.Route.Depth == 1,
+		Listing: e.sitemaps || r.Sitemap || r.Route.Depth == 1, LinksOnly: !e.keepText && e.plugin == nil && !nearTrap(r),
 	}
 	if w.parser.Oversized(input) {
 		e.oversized.Lock()
@@ -132,8 +132,10 @@ func (e *Extractor) Parse(ctx context.Context, pages *segment.Log, entry segment
 		e.plugin(response, &page)
 		page.Links = canonicalLinks(page.Links)
 	}
-	describe(entry, &page)
-	if !e.keepText {
+	if input.LinksOnly {
+		page.Text = nil // so that a change is told by the body
+	}
+	if describe(entry, &page); !e.keepText {
 		page.Text = nil
 	}
 	if outcome.Copy.Page, err = pages.Append(w.encoder.Encode(response.URL, &page)); err != nil {
@@ -174,7 +176,13 @@ func describe(entry segment.Entry, page *segment.Page) {
 	if page.Form == segment.FormRedirect && len(page.Links) > 0 && outcome.Reason == "" {
 		outcome.Reason = "redirects to " + page.Links[0].URL
 	}
-	if _, suspect := r.Suspect(); page.Form == segment.FormDocument && (suspect || r.Route.Trail.Watched) {
+	if page.Form == segment.FormDocument && nearTrap(r) {
 		outcome.Signature = trap.Signature(r.Key.URL(), page.Text) | 1
 	}
+}
+
+// nearTrap reports whether a page's text is evidence for or against a trap.
+func nearTrap(r *crawldb.Record) bool {
+	_, suspect := r.Suspect()
+	return suspect || r.Route.Trail.Watched
 }

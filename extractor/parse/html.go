@@ -27,7 +27,7 @@ func (p *Parser) readHTML(header http.Header, html markup) document {
 		p.links.restart()
 		r := htmlReader{
 			doc: p.readHeader(header), agent: p.options.Agent, links: &p.links, text: &p.text,
-			xhtml: html.xhtml, baseHref: baseHref,
+			xhtml: html.xhtml, baseHref: baseHref, linksOnly: p.linksOnly,
 		}
 		p.links.rebase(html.Legacy, baseHref)
 		r.read(html.UTF8)
@@ -49,6 +49,8 @@ type htmlReader struct {
 	xhtml   bool
 	scratch []byte
 
+	linksOnly bool
+
 	templates, noScripts, pres int           // how many of each are open
 	foreign                    int           // open svg and math elements
 	outerForeign               int           // those around the open foreignObject
@@ -69,11 +71,11 @@ func (r *htmlReader) read(src []byte) {
 	for !r.baseCameLate {
 		switch s.Next() {
 		case htmlscan.Chars:
-			if r.isShown() {
+			if r.takesText() {
 				r.text.AddChars(s.Data())
 			}
 		case htmlscan.CDATA:
-			if r.isShown() {
+			if r.takesText() {
 				r.text.AddLiteral(s.Data())
 			}
 		case htmlscan.StartTag:
@@ -91,7 +93,10 @@ func (r *htmlReader) read(src []byte) {
 	}
 }
 
-func (r *htmlReader) isShown() bool { return r.templates == 0 && r.hiddenBy == htmlscan.Other }
+// takesText reports whether text is shown here, and wanted. For links alone, that is anchors and enough to tell a page from a stub.
+func (r *htmlReader) takesText() bool {
+	return r.templates == 0 && r.hiddenBy == htmlscan.Other && (!r.linksOnly || r.anchor.open || r.text.Len() <= stubText)
+}
 
 func (r *htmlReader) setForeign(depth int) {
 	r.foreign, r.hiddenBy = depth, htmlscan.Other

@@ -70,6 +70,13 @@ func TestTokenPassAgreesWithTree(t *testing.T) {
 		for range 10 {
 			r := response("", "<body>"+strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 3, 30).Draw(rt, "pieces"), ""))
 			agreeWithTree(rt, r, mustParse(t, p, r))
+
+			// Text that is left out changes no link and no anchor.
+			r.Body = append([]byte(strings.Repeat("filler ", rapid.IntRange(0, 150).Draw(rt, "filler"))), r.Body...)
+			want := slices.Clone(mustParse(t, p, r).Links)
+			if r.LinksOnly = true; !slices.Equal(mustParse(t, p, r).Links, want) {
+				rt.Fatalf("links alone are not %v", want)
+			}
 		}
 	})
 }

@@ -35,6 +35,7 @@ type Response struct {
 	Body      []byte // de-chunked, and still content-encoded
 	Truncated bool   // the body was cut while it was fetched
 	Listing   bool   // the body may be read as a sitemap or a feed
+	LinksOnly bool   // the page's text is not wanted, and may have gaps
 }
 
 // Parser parses responses. It is for one goroutine, and reuses its buffers.
@@ -44,6 +45,7 @@ type Parser struct {
 	bodies    bodies
 	links     linkSet
 	text      htmlscan.Text
+	linksOnly bool // for the response in hand
 }
 
 // New returns a parser, or an error that names the setting at fault.
@@ -78,6 +80,7 @@ func (p *Parser) Parse(r Response) (page segment.Page, err error) {
 		return segment.Page{}, err
 	}
 	p.links.begin(r.URL, base)
+	p.linksOnly = r.LinksOnly
 	if isRedirect(r) {
 		return p.redirect(r)
 	}

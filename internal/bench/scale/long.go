@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -38,6 +39,9 @@ func (b *bench) long() error {
 		}
 	}, "seeds", "-depth", "all", "-delay", "0", "-metrics", metricsAddress)
 	fmt.Printf("a crawl of %d pages on %d sites: %v\n", w.served.Load(), b.sites, c)
+	if err == nil && b.keep != "" {
+		err = os.Rename(filepath.Join(b.dir, "crawl-data"), b.keep)
+	}
 	return err
 }
 

@@ -26,6 +26,7 @@ type bench struct {
 	sizes       string
 	sites       int
 	scatter     bool
+	keep        string
 }
 
 func main() {
@@ -33,6 +34,7 @@ func main() {
 	flag.StringVar(&b.sizes, "sizes", "50000,5000000,10000000,50000000", "URLs in the databases that a round is timed in")
 	flag.IntVar(&b.sites, "sites", 10_000, "sites, of 200 pages each, in the long crawl")
 	flag.BoolVar(&b.scatter, "scatter", false, "grow the round's own sites, and not the number of others, so that its links fall all over the database")
+	flag.StringVar(&b.keep, "keep", "", "where to leave the long crawl's directory")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		log.Fatal(err)
