@@ -47,9 +47,14 @@ func (d *Dir) Shards(wanted func(*crawldb.Summary) bool) mapreduce.Input[int] {
 	}
 }
 
+// AllShards is the input of the numbers of the shards that hold records.
+func (d *Dir) AllShards() mapreduce.Input[int] {
+	return d.Shards(func(*crawldb.Summary) bool { return true })
+}
+
 // Records is the input of all records, a split for each shard, each in key order.
 func (d *Dir) Records() mapreduce.Input[*crawldb.Record] {
-	shards := d.Shards(func(*crawldb.Summary) bool { return true })
+	shards := d.AllShards()
 	return mapreduce.Input[*crawldb.Record]{
 		Splits: shards.Splits,
 		Read: func(t *mapreduce.Task, split string, yield func(*crawldb.Record) error) error {

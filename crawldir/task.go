@@ -112,6 +112,13 @@ func (d *Dir) Edits(change func(*Manifest)) mapreduce.Output[struct{}] {
 	}}
 }
 
+// QuietEdits is like Edits, for changes that leave fresh all that is derived from the records.
+func (d *Dir) QuietEdits() mapreduce.Output[struct{}] {
+	return mapreduce.Output[struct{}]{Commit: func(ctx context.Context, products []mapreduce.Product) error {
+		return d.Commit(ctx, products, func(*Manifest, []string) {})
+	}}
+}
+
 // Partition returns the function that sends a key to its shard's reducer.
 func (d *Dir) Partition() func(crawldb.Key) int {
 	shards := d.DB.Shards()

@@ -6,7 +6,6 @@ import (
 	"hash/maphash"
 	"strings"
 
-	"nuthatch/crawldb"
 	"nuthatch/crawldir"
 	"nuthatch/internal/wire"
 	"nuthatch/mapreduce"
@@ -69,18 +68,6 @@ func (g *gatherer[T]) flush() {
 	clear(g.index)
 	clear(g.bundles)
 	g.bundles, g.used = g.bundles[:0], 0
-}
-
-func bytesCodec() mapreduce.Codec[[]byte] {
-	return mapreduce.Codec[[]byte]{
-		Append: func(buf, value []byte) []byte { return append(buf, value...) },
-		Decode: func(data []byte) ([]byte, error) { return bytes.Clone(data), nil },
-	}
-}
-
-// everyShard is the input of the numbers of the shards that hold records.
-func everyShard(dir *crawldir.Dir) []mapreduce.Input[int] {
-	return []mapreduce.Input[int]{dir.Shards(func(*crawldb.Summary) bool { return true })}
 }
 
 // shardFile names a shard's file of one sort, short of the attempt.

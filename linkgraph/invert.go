@@ -67,11 +67,11 @@ func invertJob(dir *crawldir.Dir, p invertParams) mapreduce.Job[int, bundleKey, 
 	partition := dir.Partition()
 	return mapreduce.Job[int, bundleKey, []byte, struct{}]{
 		Spec:   crawldir.Spec(dir, invertName, p),
-		Inputs: everyShard(dir),
+		Inputs: []mapreduce.Input[int]{dir.AllShards()},
 		Map: func(t *mapreduce.Task, emit func(bundleKey, []byte)) (func(int) error, error) {
 			return func(shard int) error { return invertShard(t, dir, p.Memory, shard, emit) }, nil
 		},
-		Key: bundleKeys(), Value: bytesCodec(),
+		Key: bundleKeys(), Value: mapreduce.Bytes,
 		Reducers: dir.DB.Shards(), Partition: func(k bundleKey) int { return partition(k.target) },
 		SameGroup: func(a, b bundleKey) bool { return a.target == b.target },
 		Reduce: func(t *mapreduce.Task, _ func(struct{})) (func(bundleKey, iter.Seq[[]byte]) error, error) {

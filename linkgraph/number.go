@@ -44,11 +44,11 @@ type shardSources struct{ Shard, Count int }
 func numberJob(dir *crawldir.Dir, p numberParams) mapreduce.Job[int, crawldb.Key, []byte, struct{}] {
 	return mapreduce.Job[int, crawldb.Key, []byte, struct{}]{
 		Spec:   crawldir.Spec(dir, numberName, p),
-		Inputs: everyShard(dir),
+		Inputs: []mapreduce.Input[int]{dir.AllShards()},
 		Map: func(t *mapreduce.Task, emit func(crawldb.Key, []byte)) (func(int) error, error) {
 			return func(shard int) error { return numberShard(t, dir, p, shard, emit) }, nil
 		},
-		Key: crawldir.Keys(), Value: bytesCodec(),
+		Key: crawldir.Keys(), Value: mapreduce.Bytes,
 		Reducers: dir.DB.Shards(), Partition: dir.Partition(),
 		Reduce: func(t *mapreduce.Task, _ func(struct{})) (func(crawldb.Key, iter.Seq[[]byte]) error, error) {
 			writeNode, err1 := mapreduce.WriteRecords(t, dir.FS, shardFile(p.Folder, nodesFiles, t.Number), nodeCodec(p.Shape.Level))

@@ -1,7 +1,6 @@
 package linkgraph
 
 import (
-	"context"
 	"errors"
 	"math"
 
@@ -40,15 +39,12 @@ type solveParams struct {
 }
 
 // solveJob ranks, in one task, a graph whose sources fit in memory. Its edges need not.
-func solveJob(dir *crawldir.Dir, p solveParams) mapreduce.MapJob[struct{}, struct{}] {
-	return mapreduce.MapJob[struct{}, struct{}]{
-		Spec: crawldir.Spec(dir, solveName, p),
-		Inputs: []mapreduce.Input[struct{}]{{
-			Splits: func(context.Context) ([]string, error) { return []string{"graph"}, nil },
-			Read:   func(_ *mapreduce.Task, _ string, yield func(struct{}) error) error { return yield(struct{}{}) },
-		}},
-		Map: func(t *mapreduce.Task, _ func(struct{})) (func(struct{}) error, error) {
-			return func(struct{}) error {
+func solveJob(dir *crawldir.Dir, p solveParams) mapreduce.MapJob[int, struct{}] {
+	return mapreduce.MapJob[int, struct{}]{
+		Spec:   crawldir.Spec(dir, solveName, p),
+		Inputs: []mapreduce.Input[int]{mapreduce.Numbers(0, 1)},
+		Map: func(t *mapreduce.Task, _ func(struct{})) (func(int) error, error) {
+			return func(int) error {
 				s := &solver{solveParams: p, task: t, fs: dir.FS}
 				err := s.load()
 				for done := len(s.sources) == 0; err == nil && !done; t.Counter(countSweeps).Add(1) {

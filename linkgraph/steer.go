@@ -33,9 +33,7 @@ func steerJob(dir *crawldir.Dir, ranks ranking) mapreduce.MapJob[int, struct{}] 
 			return func(shard int) error { return g.steerShard(t, shard) }, nil
 		},
 		// Nothing is derived from scores, so the version of the records stays as it is.
-		Output: mapreduce.Output[struct{}]{Commit: func(ctx context.Context, products []mapreduce.Product) error {
-			return dir.Commit(ctx, products, func(*crawldir.Manifest, []string) {})
-		}},
+		Output: dir.QuietEdits(),
 	}
 }
 

@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 )
@@ -9,6 +10,12 @@ import (
 var String = Codec[string]{
 	Append: func(buf []byte, s string) []byte { return append(buf, s...) },
 	Decode: func(data []byte) (string, error) { return string(data), nil },
+}
+
+// Bytes encodes bytes as they are.
+var Bytes = Codec[[]byte]{
+	Append: func(buf, value []byte) []byte { return append(buf, value...) },
+	Decode: func(data []byte) ([]byte, error) { return bytes.Clone(data), nil },
 }
 
 // Uint64 encodes a number in eight bytes that sort as the numbers do.

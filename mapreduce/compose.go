@@ -1,11 +1,33 @@
 package mapreduce
 
-import "context"
+import (
+	"context"
+	"strconv"
+)
 
 // Into feeds a job's records to next's mapper, in the same task, and commits
 // through next's Output. next.Inputs is ignored.
 func Into[In, Out any](next MapJob[In, Out]) Output[In] {
 	return Output[In]{Open: next.open, Commit: next.Output.Commit}
+}
+
+// Numbers is the input that gives a task to each number from first up to end.
+func Numbers(first, end int) Input[int] {
+	return Input[int]{
+		Splits: func(context.Context) (splits []string, _ error) {
+			for n := first; n < end; n++ {
+				splits = append(splits, strconv.Itoa(n))
+			}
+			return splits, nil
+		},
+		Read: func(_ *Task, split string, yield func(int) error) error {
+			n, err := strconv.Atoi(split)
+			if err != nil {
+				return err
+			}
+			return yield(n)
+		},
+	}
 }
 
 // Convert passes each record of an input through f.

@@ -227,14 +227,12 @@ func repointJob(dir *crawldir.Dir, params repointParams) mapreduce.Runnable {
 func shrinkJob(dir *crawldir.Dir, params struct{}) mapreduce.Runnable {
 	return mapreduce.MapJob[int, struct{}]{
 		Spec:   crawldir.Spec(dir, shrinkName, params),
-		Inputs: []mapreduce.Input[int]{dir.Shards(func(*crawldb.Summary) bool { return true })},
+		Inputs: []mapreduce.Input[int]{dir.AllShards()},
 		Map: func(t *mapreduce.Task, _ func(struct{})) (func(int) error, error) {
 			return func(shard int) error { return dir.Shrink(t, shard) }, nil
 		},
 		// The records are as they were, so what is derived from them stays fresh.
-		Output: mapreduce.Output[struct{}]{Commit: func(ctx context.Context, products []mapreduce.Product) error {
-			return dir.Commit(ctx, products, func(*crawldir.Manifest, []string) {})
-		}},
+		Output: dir.QuietEdits(),
 	}
 }
 

@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -34,7 +33,7 @@ func Copy(ctx context.Context, from *crawldir.Dir, to storage.FS, shards int, en
 func copyVolumesJob(from *crawldir.Dir, to storage.FS) mapreduce.Runnable {
 	volumes := from.Manifest().Volumes
 	return mapreduce.MapJob[int, struct{}]{
-		Spec: mapreduce.Spec{Name: "copy-volumes"}, Inputs: []mapreduce.Input[int]{numbers(0, len(volumes))},
+		Spec: mapreduce.Spec{Name: "copy-volumes"}, Inputs: []mapreduce.Input[int]{mapreduce.Numbers(0, len(volumes))},
 		Map: func(t *mapreduce.Task, _ func(struct{})) (func(int) error, error) {
 			return func(i int) error { return copyVolume(t.Context(), from.FS, to, volumes[i]) }, nil
 		},
@@ -84,7 +83,7 @@ func reshardJob(from, to *crawldir.Dir, marks crawldb.Summary) mapreduce.Runnabl
 	shards := to.DB.Shards()
 	return mapreduce.Job[int, crawldb.Item, []byte, struct{}]{
 		Spec:   mapreduce.Spec{Name: "copy-records"},
-		Inputs: []mapreduce.Input[int]{from.Shards(func(*crawldb.Summary) bool { return true })},
+		Inputs: []mapreduce.Input[int]{from.AllShards()},
 		Map: func(t *mapreduce.Task, emit func(crawldb.Item, []byte)) (func(int) error, error) {
 			return func(shard int) error {
 				return from.DB.View(t.Context(), shard, func(tx *crawldb.Tx) error {
@@ -99,10 +98,7 @@ func reshardJob(from, to *crawldir.Dir, marks crawldb.Summary) mapreduce.Runnabl
 			Append: func(buf []byte, item crawldb.Item) []byte { return append(buf, item...) },
 			Decode: func(data []byte) (crawldb.Item, error) { return crawldb.Item(data), nil },
 		},
-		Value: mapreduce.Codec[[]byte]{
-			Append: func(buf, value []byte) []byte { return append(buf, value...) },
-			Decode: func(data []byte) ([]byte, error) { return bytes.Clone(data), nil },
-		},
+		Value:    mapreduce.Bytes,
 		Reducers: shards, Partition: func(item crawldb.Item) int { return item.Shard(shards) },
 		Reduce: func(t *mapreduce.Task, _ func(struct{})) (func(crawldb.Item, iter.Seq[[]byte]) error, error) {
 			editor, err := to.Edit(t, t.Number)

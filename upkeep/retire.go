@@ -26,7 +26,7 @@ func RetireJob(dir *crawldir.Dir, params RetireParams) mapreduce.Runnable {
 	host := params.Key.Host()
 	home := host.Shard(dir.DB.Shards())
 	return mapreduce.MapJob[int, struct{}]{
-		Spec: crawldir.Spec(dir, retireName, params), Inputs: []mapreduce.Input[int]{numbers(home, home+1)},
+		Spec: crawldir.Spec(dir, retireName, params), Inputs: []mapreduce.Input[int]{mapreduce.Numbers(home, home+1)},
 		Map: func(t *mapreduce.Task, _ func(struct{})) (func(int) error, error) {
 			return func(shard int) error {
 				editor, err := dir.Edit(t, shard)

@@ -6,9 +6,7 @@
 package upkeep
 
 import (
-	"context"
 	"encoding/binary"
-	"strconv"
 
 	"nuthatch/crawldb"
 	"nuthatch/crawldir"
@@ -26,25 +24,6 @@ func Builders() map[string]crawldir.Builder {
 		shrinkName:  crawldir.BuilderOf(shrinkJob),
 		retireName:  crawldir.BuilderOf(RetireJob),
 		reparseName: crawldir.BuilderOf(func(dir *crawldir.Dir, _ struct{}) mapreduce.Runnable { return ReparseJob(dir) }),
-	}
-}
-
-// numbers is the input that gives a task to each number from first up to end.
-func numbers(first, end int) mapreduce.Input[int] {
-	return mapreduce.Input[int]{
-		Splits: func(context.Context) (splits []string, _ error) {
-			for n := first; n < end; n++ {
-				splits = append(splits, strconv.Itoa(n))
-			}
-			return splits, nil
-		},
-		Read: func(_ *mapreduce.Task, split string, yield func(int) error) error {
-			n, err := strconv.Atoi(split)
-			if err != nil {
-				return err
-			}
-			return yield(n)
-		},
 	}
 }
 

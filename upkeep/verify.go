@@ -118,9 +118,9 @@ func verifyJob(dir *crawldir.Dir, reducers int) mapreduce.Runnable {
 	return mapreduce.Job[probe, place, pointer, struct{}]{
 		Spec: crawldir.Spec(dir, verifyName, reducers),
 		Inputs: []mapreduce.Input[probe]{
-			mapreduce.Convert(numbers(0, m.DB.Shards), func(shard int) probe { return probeShard(dir, shard) }),
+			mapreduce.Convert(mapreduce.Numbers(0, m.DB.Shards), func(shard int) probe { return probeShard(dir, shard) }),
 			probes(entryFiles(m), func(file string) probe { return probeEntries(dir, file) }),
-			mapreduce.Convert(numbers(0, 1), func(int) probe { return probeVolumes(m) }),
+			mapreduce.Convert(mapreduce.Numbers(0, 1), func(int) probe { return probeVolumes(m) }),
 		},
 		Map: func(t *mapreduce.Task, emit func(place, pointer)) (func(probe) error, error) {
 			return func(check probe) error {

@@ -1,13 +1,11 @@
 package warcimport
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"net/http"
-	"strconv"
 
 	"nuthatch/crawldb"
 	"nuthatch/crawldir"
@@ -44,12 +42,8 @@ func (w *watched) Read(p []byte) (int, error) {
 }
 
 func records(files []File) mapreduce.Input[*warc.Record] {
-	var splits []string
-	for i := range files {
-		splits = append(splits, strconv.Itoa(i))
-	}
 	return mapreduce.Input[*warc.Record]{
-		Splits: func(context.Context) ([]string, error) { return splits, nil },
+		Splits: mapreduce.Numbers(0, len(files)).Splits,
 		Read: func(t *mapreduce.Task, _ string, yield func(*warc.Record) error) error {
 			file := files[t.Number]
 			return file.read(t.Context(), func(_ storage.FS, data io.Reader) error {

@@ -30,17 +30,8 @@ func Write(ctx context.Context, location string, shards int, urls []string, page
 	if err != nil {
 		return err
 	}
-	everyShard := mapreduce.Input[int]{
-		Splits: func(context.Context) (splits []string, err error) {
-			for shard := range shards {
-				splits = append(splits, strconv.Itoa(shard))
-			}
-			return splits, nil
-		},
-		Read: func(t *mapreduce.Task, _ string, yield func(int) error) error { return yield(t.Number) },
-	}
 	_, err = mapreduce.Local{}.Run(ctx, mapreduce.MapJob[int, struct{}]{
-		Inputs: []mapreduce.Input[int]{everyShard},
+		Inputs: []mapreduce.Input[int]{mapreduce.Numbers(0, shards)},
 		Map: func(t *mapreduce.Task, _ func(struct{})) (func(int) error, error) {
 			return func(shard int) error { return writeShard(t, dir, shard, urls, pageOf) }, nil
 		},
