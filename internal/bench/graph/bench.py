@@ -2,7 +2,7 @@
 """Usage: bench.py [--networkx] CRAWL_BINARY CRAWL_DIR
 
 Times invertlinks, rank and the CSV exports on a crawl, after removing its derived/ folder.
-With --networkx (needs networkx and scipy), also times NetworkX on the same edges and compares the ranks.
+With --networkx (needs networkx and scipy), also times NetworkX on the same edges and compares the ranks. Both times are then medians of three.
 """
 import csv
 import glob
@@ -37,13 +37,22 @@ def measure(name, *command):
     return wall, cpu
 
 
+def median(runs, run):
+    return sorted(run() for _ in range(runs))[runs // 2]
+
+
 def main():
     args = [arg for arg in sys.argv[1:] if arg != "--networkx"]
     if len(args) != 2 or not os.path.exists(args[1] + "/crawl.json"):
         sys.exit(__doc__)
     crawl = (args[0], "-dir", args[1])
-    shutil.rmtree(args[1] + "/derived", ignore_errors=True)
-    rank = measure("rank", *crawl, "rank")
+    runs = 3 if "--networkx" in sys.argv else 1
+
+    def rank_afresh():
+        shutil.rmtree(args[1] + "/derived", ignore_errors=True)
+        return measure("rank", *crawl, "rank")
+
+    rank = median(runs, rank_afresh)
     measure("invertlinks", *crawl, "invertlinks")
     export = measure("export graph", *crawl, "export", "graph")
     measure("export nodes", *crawl, "export", "nodes")
@@ -55,7 +64,7 @@ def main():
         edge_file, node_file, rank_file = (f"{scratch}/{name}" for name in ("edges.csv", "nodes.csv", "ranks.json"))
         measure("graph to file", *crawl, "export", "graph", "-o", edge_file)
         subprocess.run((*crawl, "export", "nodes", "-o", node_file), check=True)
-        rival = measure("NetworkX", sys.executable, "-c", NETWORKX, edge_file, rank_file)
+        rival = median(runs, lambda: measure("NetworkX", sys.executable, "-c", NETWORKX, edge_file, rank_file))
         theirs = json.load(open(rank_file))
         distance = sum(abs(float(row["pagerank"]) - theirs.get(row["id"], 0)) for row in csv.DictReader(open(node_file, newline="")))
     print(f"rank is {rival[0] / rank[0]:.1f} times as fast ({rival[1] / rank[1]:.1f} by CPU time); L1 distance {distance:.1e}")

@@ -7,6 +7,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,14 +27,16 @@ type bench struct {
 	sizes       string
 	sites       int
 	scatter     bool
+	aged        bool
 	keep        string
 }
 
 func main() {
 	var b bench
-	flag.StringVar(&b.sizes, "sizes", "50000,5000000,10000000,50000000", "URLs in the databases that a round is timed in")
+	flag.StringVar(&b.sizes, "sizes", "5000000,10000000,50000000", "URLs in the databases in which a round is timed beside one of 50,000")
 	flag.IntVar(&b.sites, "sites", 10_000, "sites, of 200 pages each, in the long crawl")
 	flag.BoolVar(&b.scatter, "scatter", false, "grow the round's own sites, and not the number of others, so that its links fall all over the database")
+	flag.BoolVar(&b.aged, "aged", false, "first raise the scores of a fifth of the other sites' URLs, as earlier rounds would have")
 	flag.StringVar(&b.keep, "keep", "", "where to leave the long crawl's directory")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
@@ -106,8 +109,8 @@ func (b *bench) measure(stdin string, during func(), args ...string) (cost, erro
 	return c, nil
 }
 
-// median runs a command several times, with "{}" standing for the run's number, and returns the middle one by a measure.
-func (b *bench) median(runs int, by func(cost) time.Duration, args ...string) (cost, error) {
+// median runs a command several times, with "{}" standing for the run's number, and returns the middle one by the clock.
+func (b *bench) median(runs int, args ...string) (cost, error) {
 	costs := make([]cost, runs)
 	for i := range costs {
 		var err error
@@ -115,12 +118,9 @@ func (b *bench) median(runs int, by func(cost) time.Duration, args ...string) (c
 			return cost{}, err
 		}
 	}
-	slices.SortFunc(costs, func(a, b cost) int { return int(by(a) - by(b)) })
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
 	return costs[runs/2], nil
 }
-
-func wall(c cost) time.Duration { return c.wall }
-func cpu(c cost) time.Duration  { return c.cpu }
 
 func (b *bench) small() error {
 	_, stop, err := serve(shape{sites: 1, pages: 1})
@@ -128,7 +128,7 @@ func (b *bench) small() error {
 		return err
 	}
 	defer stop()
-	c, err := b.median(9, wall, pageURL(0, 0), "-delay", "0", "-dir", "{}")
+	c, err := b.median(9, pageURL(0, 0), "-delay", "0", "-dir", "{}")
 	fmt.Println("a crawl of one page:", c)
 	return err
 }
@@ -146,47 +146,4 @@ func (b *bench) check() error {
 	c, err := b.measure("urls", nil, "check")
 	fmt.Printf("check with %d rules: %.0f URLs a second (%v)\n", rules, sites*pages/c.wall.Seconds(), c)
 	return err
-}
-
-// database times the same round, ten pages on each of a thousand sites, in databases of which all is due.
-func (b *bench) database() error {
-	const sites, leastPages = 1000, 50
-	var smallest cost
-	if err := writeURLs(filepath.Join(b.dir, "one"), shape{sites: 1, pages: 1}); err != nil {
-		return err
-	}
-	for size := range strings.SplitSeq(b.sizes, ",") {
-		urls, err := strconv.Atoi(size)
-		known := shape{sites: sites, pages: leastPages, others: (urls - sites*leastPages) / otherPages}
-		if b.scatter {
-			known = shape{sites: sites, pages: urls / sites}
-		}
-		if err == nil {
-			err = errors.Join(writeURLs(filepath.Join(b.dir, "urls"), known), os.RemoveAll(filepath.Join(b.dir, "crawl-data")))
-		}
-		if err != nil {
-			return err
-		}
-		inject, err := b.measure("", nil, "inject", "urls", "-depth", "1")
-		if err != nil {
-			return err
-		}
-		_, stop, err := serve(known)
-		if err != nil {
-			return err
-		}
-		round, err1 := b.median(3, cpu, "one", "-depth", "1", "-delay", "0", "-topN", "10000", "-D", "max_per_host=10")
-		stop()
-		stats, err2 := b.median(5, wall, "stats")
-		why, err3 := b.median(5, wall, "why", pageURL(7, 7))
-		if err := errors.Join(err1, err2, err3); err != nil {
-			return err
-		}
-		if smallest.cpu == 0 {
-			smallest = round
-		}
-		fmt.Printf("%d URLs\n  inject: %.0f a second (%v)\n  round: %.2f times the CPU of the first (%v)\n  stats: %v\n  why: %v\n",
-			urls, float64(urls)/inject.wall.Seconds(), inject, float64(round.cpu)/float64(smallest.cpu), round, stats.wall, why.wall)
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -84,21 +85,32 @@ func (w *web) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 
 // writeURLs lists every page, the sites interleaved. Those of the other sites get a low score.
 func writeURLs(path string, s shape) error {
+	return writeFile(path, func(out io.Writer) {
+		for page := range s.pages {
+			for site := range s.sites {
+				fmt.Fprintln(out, pageURL(site, page))
+			}
+		}
+		s.listOthers(out, 1, 0.01)
+	})
+}
+
+// listOthers lists every nth page of the other sites.
+func (s shape) listOthers(out io.Writer, nth int, score float64) {
+	for page := 0; page < otherPages; page += nth {
+		for site := range s.others {
+			fmt.Fprint(out, pageURL(s.sites+site, page), "\tnutch.score=", score, "\n")
+		}
+	}
+}
+
+func writeFile(path string, write func(io.Writer)) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	out := bufio.NewWriter(file)
-	for page := range s.pages {
-		for site := range s.sites {
-			fmt.Fprintln(out, pageURL(site, page))
-		}
-	}
-	for page := range otherPages {
-		for site := range s.others {
-			fmt.Fprint(out, pageURL(s.sites+site, page), "\tnutch.score=0.01\n")
-		}
-	}
+	write(out)
 	return out.Flush()
 }
