@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // nutchDelay is Nutch's default for fetcher.server.delay.
@@ -90,7 +92,7 @@ var notInToken = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 // agentToken makes one word of a name such as "My Nutch Spider/1.0".
 func agentToken(p *properties, names []string) string {
 	written := p.text(names...)
-	name, _, _ := strings.Cut(written, "/")
+	name, _, _ := strings.Cut(norm.NFC.String(written), "/")
 	return cmp.Or(strings.Trim(notInToken.ReplaceAllString(name, "-"), "-"), written)
 }
 

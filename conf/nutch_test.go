@@ -61,6 +61,8 @@ func checkValues(t *testing.T, about string, config Config, err error, want stri
 func TestPropertiesInAFileAndByD(t *testing.T) {
 	for properties, want := range map[string]string{
 		"http.agent.name=My~Nutch~Spider/1.0":                                  "fetch.agent=My-Nutch-Spider",
+		"http.agent.name=Cafe\u0301bot":                                        "fetch.agent=Caf-bot",
+		"http.agent.name=Caf\u00e9bot":                                         "fetch.agent=Caf-bot",
 		"http.agent.email=a@a.test http.agent.url=https://a.test/bot":          "fetch.contact=https://a.test/bot;~a@a.test",
 		"http.accept.language=de,en;q=0.5":                                     "fetch.accept_language=de,en;q=0.5",
 		"http.timeout=2500 http.time.limit=-1":                                 "fetch.timeout=2500ms",

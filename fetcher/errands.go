@@ -3,6 +3,7 @@ package fetcher
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"nuthatch/conf"
@@ -152,7 +153,7 @@ func (p *Pool) fetchPage(t turn) {
 	if p.keeper.hasCopy(r) {
 		request.ETag, request.LastModified = r.Copy.ETag, r.Copy.LastModified
 	}
-	if r.Sitemap {
+	if r.Sitemap || r.Route.Depth == 1 && namedLikeSitemap(r.Key.Path()) {
 		request.MaxBody *= 2 // the standard allows 50 MiB
 	}
 	p.mu.Lock()
@@ -191,6 +192,12 @@ func (p *Pool) fetchPage(t turn) {
 			p.conclude(t, outcome, err)
 		})
 	}
+}
+
+// namedLikeSitemap goes by the name, as the limit on a body must be set before it is seen.
+func namedLikeSitemap(path string) bool {
+	path = strings.ToLower(path)
+	return strings.Contains(path, "sitemap") || strings.Contains(path, ".xml")
 }
 
 func (p *Pool) conclude(t turn, outcome *crawldb.Outcome, err error) {

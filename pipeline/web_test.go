@@ -253,3 +253,15 @@ func TestTrapsAreCutOnEvidence(t *testing.T) {
 		t.Errorf("with one cut lifted, the crawl asked for %v", got)
 	}
 }
+
+func TestSeedSitemapMayBeTwiceMaxBody(t *testing.T) {
+	t.Parallel()
+	site := testsite.New(t)
+	site.Page("/last")
+	site.Handle("/all.xml", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">%s<url><loc>%s/last</loc></url></urlset>`, strings.Repeat(" ", 6000), site.URL)
+	})
+	c := newTrial(t, site.URL+"/all.xml")
+	c.run("max_body=4KiB")
+	c.wantFate(site.URL+"/last", "fetched", "")
+}
