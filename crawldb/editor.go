@@ -83,11 +83,12 @@ func (e *Editor) update(key Key, rejudge bool, change func(*Record)) {
 	if stored == nil || rejudge || old.Root != r.Root || old.Sitemap != r.Sitemap {
 		e.judge.admit(&e.Tx, &r)
 	}
-	if e.judge.limit(&e.Tx, &r); stored != nil {
-		r.refile(old.dueEntries()[0])
-	} else {
-		r.refile(dueEntry{})
+	e.judge.limit(&e.Tx, &r)
+	var filed dueEntry
+	if stored != nil {
+		filed = old.dueEntries()[0]
 	}
+	r.refile(filed)
 
 	e.buffer = e.buffer[:0]
 	if r.Encode(&e.buffer); !bytes.Equal(e.buffer, stored) {

@@ -111,9 +111,10 @@ func (e *Extractor) Parse(ctx context.Context, pages *segment.Log, entry segment
 	w := <-e.workers
 	defer func() { e.workers <- w }()
 	r, outcome := entry.Record, entry.Outcome
+	weighed := nearTrap(r)
 	input := parse.Response{
 		URL: response.URL, Status: response.Status, Header: response.Header, Body: response.Body, Truncated: response.Truncated,
-		Listing: e.sitemaps || r.Sitemap || r.Route.Depth == 1, LinksOnly: !e.keepText && e.plugin == nil && !nearTrap(r),
+		Listing: e.sitemaps || r.Sitemap || r.Route.Depth == 1, LinksOnly: !e.keepText && e.plugin == nil && !weighed,
 	}
 	if w.parser.Oversized(input) {
 		e.oversized.Lock()
@@ -135,7 +136,7 @@ func (e *Extractor) Parse(ctx context.Context, pages *segment.Log, entry segment
 	if input.LinksOnly {
 		page.Text = nil // so that a change is told by the body
 	}
-	if describe(entry, &page); !e.keepText {
+	if describe(entry, &page, weighed); !e.keepText {
 		page.Text = nil
 	}
 	if outcome.Copy.Page, err = pages.Append(w.encoder.Encode(response.URL, &page)); err != nil {
@@ -157,13 +158,13 @@ func canonicalLinks(links []segment.Link) (kept []segment.Link) {
 
 // Keep stores a page that no response holds as what the entry's URL gave, and completes the outcome.
 func Keep(pages *segment.Log, entry segment.Entry, page *segment.Page) (err error) {
-	describe(entry, page)
+	describe(entry, page, nearTrap(entry.Record))
 	entry.Outcome.Copy.Page, err = pages.Append(new(segment.PageEncoder).Encode(entry.Record.Key.URL(), page))
 	return err
 }
 
-// describe puts into the entry's outcome what its record will say of a page.
-func describe(entry segment.Entry, page *segment.Page) {
+// describe puts into the entry's outcome what its record will say of a page, and its signature if it is to be weighed.
+func describe(entry segment.Entry, page *segment.Page, weighed bool) {
 	r, outcome := entry.Record, entry.Outcome
 	c := &outcome.Copy
 	outcome.Kind = crawldb.Parsed
@@ -176,7 +177,7 @@ func describe(entry segment.Entry, page *segment.Page) {
 	if page.Form == segment.FormRedirect && len(page.Links) > 0 && outcome.Reason == "" {
 		outcome.Reason = "redirects to " + page.Links[0].URL
 	}
-	if page.Form == segment.FormDocument && nearTrap(r) {
+	if page.Form == segment.FormDocument && weighed {
 		outcome.Signature = trap.Signature(r.Key.URL(), page.Text) | 1
 	}
 }

@@ -143,6 +143,6 @@ func (s *selection) take(from *source) {
 		s.emit(Rank{s.partition, first, crawldb.Key(from.host)}, segment.Entry{Visit: visit})
 		from.introduced = true
 	}
-	s.emit(Rank{s.partition, min(max(from.last.Score, 0), first/2), from.last.Key}, segment.Entry{Record: from.last})
+	s.emit(Rank{s.partition, min(from.offer().score, first/2), from.last.Key}, segment.Entry{Record: from.last})
 	from.room--
 }
