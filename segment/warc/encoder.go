@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
+	"nuthatch/segment/internal/deflate"
 	"nuthatch/urlfilter"
 )
 
@@ -26,29 +25,15 @@ var validators = [...]string{"Etag", "Last-Modified"}
 
 // An Encoder appends records to byte slices. It reuses its buffers, and serves one goroutine.
 type Encoder struct {
-	deflating, storing *gzip.Writer
-	out                appender
-	id                 recordID // of the last record
-	head               []byte   // the WARC header
-	block              []byte   // the record's block, up to the body
-	names              []string
+	gzip  deflate.Encoder
+	id    recordID // of the last record
+	head  []byte   // the WARC header
+	block []byte   // the record's block, up to the body
+	names []string
 }
 
-type appender []byte
-
-func (a *appender) Write(p []byte) (int, error) {
-	*a = append(*a, p...)
-	return len(p), nil
-}
-
-// NewEncoder returns an Encoder. It holds about a megabyte once used, so keep it.
-func NewEncoder() *Encoder {
-	e := &Encoder{}
-	// Only an unknown level is an error.
-	e.deflating, _ = gzip.NewWriterLevel(&e.out, gzip.BestSpeed)
-	e.storing, _ = gzip.NewWriterLevel(&e.out, gzip.NoCompression)
-	return e
-}
+// NewEncoder returns an Encoder. It takes 200 KB, so keep it.
+func NewEncoder() *Encoder { return new(Encoder) }
 
 // Response appends a response record to dst. A zero r.Digest is computed from the body.
 func (e *Encoder) Response(dst []byte, r *Response) []byte {
@@ -61,9 +46,9 @@ func (e *Encoder) Response(dst []byte, r *Response) []byte {
 	if r.Truncated {
 		e.head = appendField(e.head, "WARC-Truncated", "length")
 	}
-	zip := e.deflating
+	zip := e.gzip.Compress
 	if coding := r.Header["Content-Encoding"]; len(coding) > 0 && compresses(coding[0]) {
-		zip = e.storing
+		zip = e.gzip.Store
 	}
 	return e.finish(dst, zip, r.Body)
 }
@@ -89,7 +74,7 @@ func (e *Encoder) Revisit(dst []byte, r *Response, original time.Time) []byte {
 	if !original.IsZero() {
 		e.head = appendDate(e.head, "WARC-Refers-To-Date", original)
 	}
-	return e.finish(dst, e.deflating, nil)
+	return e.finish(dst, e.gzip.Compress, nil)
 }
 
 // Request appends the record of the GET that r answered. r must be what Response or Revisit was last given.
@@ -110,7 +95,7 @@ func (e *Encoder) Request(dst []byte, r *Response, sent http.Header) []byte {
 		}
 	}
 	e.block = append(e.block, "\r\n"...)
-	return e.finish(dst, e.storing, nil)
+	return e.finish(dst, e.gzip.Store, nil)
 }
 
 // Info appends the record that opens a file and names the software that wrote it.
@@ -119,7 +104,7 @@ func (e *Encoder) Info(dst []byte, software string) []byte {
 	e.head = appendField(e.head, "Content-Type", fieldsType)
 	e.block = appendField(e.block, "software", software)
 	e.block = appendField(e.block, "format", "WARC File Format 1.1")
-	return e.finish(dst, e.deflating, nil)
+	return e.finish(dst, e.gzip.Compress, nil)
 }
 
 // Metadata appends a record that says something of a URL in one field. With any other content, pywb would replay it as the page.
@@ -128,7 +113,7 @@ func (e *Encoder) Metadata(dst []byte, url string, date time.Time, name, value s
 	e.head = appendField(e.head, "WARC-Target-URI", url)
 	e.head = appendField(e.head, "Content-Type", fieldsType)
 	e.block = appendField(e.block, name, value)
-	return e.finish(dst, e.deflating, nil)
+	return e.finish(dst, e.gzip.Compress, nil)
 }
 
 func (e *Encoder) begin(kind string, date time.Time) {
@@ -172,19 +157,9 @@ func (e *Encoder) addHTTPHead(r *Response, withBody bool) {
 	e.block = append(e.block, "\r\n"...)
 }
 
-func (e *Encoder) finish(dst []byte, zip *gzip.Writer, body []byte) []byte {
+func (e *Encoder) finish(dst []byte, zip func(dst []byte, parts ...[]byte) []byte, body []byte) []byte {
 	e.head = append(appendLength(e.head, len(e.block)+len(body)), "\r\n"...)
-	e.head = append(append(e.head, e.block...), recordEnd...)
-	opening, end := e.head[:len(e.head)-len(recordEnd)], e.head[len(e.head)-len(recordEnd):]
-	e.out = dst
-	zip.Reset(&e.out)
-	// Writing to an appender cannot fail.
-	for _, part := range [...][]byte{opening, body, end} {
-		_, _ = zip.Write(part)
-	}
-	_ = zip.Close()
-	dst, e.out = e.out, nil
-	return dst
+	return zip(dst, e.head, e.block, body, []byte(recordEnd))
 }
 
 // withheld reports whether an HTTP header stays out of the record: a cookie may be
