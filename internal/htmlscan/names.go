@@ -80,6 +80,12 @@ const (
 	Table
 )
 
+// Set holds names, each as the bit of its value.
+type Set uint64
+
+// In reports whether a name is one of a set.
+func (n Name) In(set Set) bool { return set>>(n%64)&1 != 0 }
+
 func (n Name) isAttribute() bool { return Other < n && n < Area }
 
 // HoldsElements reports whether an element of this name has elements in it, and an end that can be relied on.
@@ -91,18 +97,16 @@ func (n Name) IsBlock() bool { return n >= Block }
 // IsRaw reports whether an HTML element of this name holds text in which tags do not count.
 func (n Name) IsRaw() bool { return IFrame <= n && n <= XMP }
 
-// nameTable is an open-addressed hash table. Its key is a name's last eight bytes in lower
+// nameTable is a hash table in which no two names share a slot. Its key is a name's last eight bytes in lower
 // case, which the scanner gathers as it looks for the name's end.
-type nameTable [512]nameSlot
+type nameTable [1024]nameSlot
 
 type nameSlot struct {
-	key    uint64
-	length int
-	name   Name
+	key  uint64
+	name Name
 }
 
-var names, spellings = func() (table *nameTable, spelt *[len(nameTable{})][]byte) {
-	table, spelt = new(nameTable), new([len(nameTable{})][]byte)
+var names, spellings = func() (table nameTable, spelt [len(nameTable{})][]byte) {
 	for name, list := range [...]string{
 		Alt: "alt", AltText: "alttext", AriaHidden: "aria-hidden", Charset: "charset", Class: "class", Content: "content",
 		Data: "data", Encoding: "encoding", Href: "href", HTTPEquiv: "http-equiv", ID: "id", Lang: "lang", NameAttr: "name",
@@ -130,26 +134,27 @@ var names, spellings = func() (table *nameTable, spelt *[len(nameTable{})][]byte
 				key = key<<8 | uint64(c)
 			}
 			i := slotOf(key)
-			for table[i].name != Other {
-				i = (i + 1) % uint64(len(table))
+			if table[i].name != Other {
+				panic("htmlscan: slotOf needs another factor, to make room for " + string(word))
 			}
-			table[i], spelt[i] = nameSlot{key, len(word), Name(name)}, word
+			table[i], spelt[i] = nameSlot{key, Name(name)}, word
 		}
 	}
 	return table, spelt
 }()
 
-func slotOf(key uint64) uint64 { return key * 0x9E3779B97F4A7C15 >> 55 }
+func slotOf(key uint64) uint64 { return key * 0xE35CE4162BCF492F >> 54 }
 
-func lookUp(key uint64, word []byte) Name {
-	for i := slotOf(key); ; i = (i + 1) % uint64(len(names)) {
-		slot := &names[i]
-		if slot.name == Other ||
-			slot.key == key && slot.length == len(word) && (len(word) <= 8 || bytes.EqualFold(word, spellings[i])) {
-			return slot.name
-		}
+// lookUp returns the name that has a key. Of a word of eight bytes or more, the key is only the end.
+func lookUp(key uint64) Name {
+	slot := names[slotOf(key)]
+	if slot.key != key {
+		slot.name = Other
 	}
+	return slot.name
 }
+
+func isSpelt(key uint64, word []byte) bool { return bytes.EqualFold(word, spellings[slotOf(key)]) }
 
 // nameByte gives a byte in lower case, or 0 for one that ends a tag's name.
 var nameByte = func() (table [256]byte) {

@@ -6,7 +6,11 @@
 // tree: its caller says where raw text begins and where CDATA sections count.
 package htmlscan
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // Token is the kind of thing that a Scanner has reached. Comments and doctypes are passed over.
 type Token uint8
@@ -28,9 +32,9 @@ type Scanner struct {
 	SelfClosing bool
 
 	src        []byte
-	start, pos int    // of the current token
-	data       span   // its text, or its name
-	present    uint32 // a bit for each attribute in attrs
+	start, pos int  // of the current token
+	data       span // its text, or its name
+	present    Set  // the attributes in attrs
 	attrs      [Area]span
 }
 
@@ -53,14 +57,17 @@ func (s *Scanner) Source() []byte { return s.src[s.start:s.pos] }
 
 // Attr returns the first value of an attribute, with its character references undecoded.
 func (s *Scanner) Attr(name Name) (value []byte, ok bool) {
-	if s.present>>name&1 == 0 {
+	if !s.Has(name) {
 		return nil, false
 	}
 	return s.src[s.attrs[name].from:s.attrs[name].to], true
 }
 
 // Has reports whether the tag has an attribute.
-func (s *Scanner) Has(name Name) bool { return s.present>>name&1 != 0 }
+func (s *Scanner) Has(name Name) bool { return name.In(s.present) }
+
+// HasAny reports whether the tag has one of a set of attributes.
+func (s *Scanner) HasAny(names Set) bool { return s.present&names != 0 }
 
 // Is reports whether an attribute has a value, in any case and with any white space around it.
 func (s *Scanner) Is(name Name, want string) bool {
@@ -70,27 +77,54 @@ func (s *Scanner) Is(name Name, want string) bool {
 
 // Next moves to the next token.
 func (s *Scanner) Next() Token {
-	src := s.src
-	for s.pos < len(src) {
-		i := s.pos
-		s.start = i
-		if src[i] != '<' || i+1 == len(src) {
+	src, i := s.src, s.pos
+	s.start = i
+	if i+2 >= len(src) {
+		return s.rare()
+	}
+	if src[i] != '<' {
+		return s.chars(i + 1)
+	}
+	from, kind := i+1, StartTag
+	if src[from] == '/' {
+		from, kind = i+2, EndTag
+	}
+	if !isLetter(src[from]) {
+		return s.rare()
+	}
+	key, i := lowerCaseRun(src, from)
+	for ; i < len(src) && nameByte[src[i]] != 0; i++ {
+		key = key<<8 | uint64(nameByte[src[i]])
+	}
+	s.data, s.Key, s.Name = span{from, i}, key, lookUp(key)
+	if i-from >= 8 && !isSpelt(key, src[from:i]) {
+		s.Name = Other
+	}
+	s.present, s.SelfClosing = 0, false
+	if i < len(src) && src[i] == '>' {
+		s.pos = i + 1
+		return kind
+	}
+	return s.attributes(i, kind)
+}
+
+// rare reads what is neither a tag nor plain text, and the last two bytes.
+func (s *Scanner) rare() Token {
+	for ; s.pos < len(s.src); s.start = s.pos {
+		i, rest := s.pos, s.src[s.pos:]
+		switch {
+		case rest[0] != '<' || len(rest) == 1:
 			return s.chars(i + 1)
-		}
-		switch c := src[i+1]; {
-		case isLetter(c):
-			return s.tag(i+1, StartTag)
-		case c == '/' && i+2 < len(src):
-			if isLetter(src[i+2]) {
-				return s.tag(i+2, EndTag)
-			}
-			s.skipPast(i+2, ">")
-		case c == '!' && bytes.HasPrefix(src[i+2:], []byte("--")):
+		case isLetter(rest[1]) && len(rest) == 2:
+			s.pos = len(s.src)
+		case isLetter(rest[1]), rest[1] == '/' && len(rest) > 2 && isLetter(rest[2]):
+			return s.Next()
+		case bytes.HasPrefix(rest, []byte("<!--")):
 			s.skipComment(i + 4)
-		case c == '!' && s.AllowCDATA && bytes.HasPrefix(src[i+2:], []byte("[CDATA[")):
+		case s.AllowCDATA && bytes.HasPrefix(rest, []byte("<![CDATA[")):
 			s.data = span{i + 9, s.skipPast(i+9, "]]>")}
 			return CDATA
-		case c == '!' || c == '?':
+		case rest[1] == '!' || rest[1] == '?' || rest[1] == '/' && len(rest) > 2:
 			s.skipPast(i+2, ">")
 		default:
 			return s.chars(i + 1)
@@ -133,65 +167,84 @@ func (s *Scanner) skipComment(from int) {
 	}
 }
 
-// tag reads a tag whose name begins at i.
-func (s *Scanner) tag(i int, kind Token) Token {
-	src, from := s.src, i
-	var key uint64
-	for ; i < len(src) && nameByte[src[i]] != 0; i++ {
-		key = key<<8 | uint64(nameByte[src[i]])
+// lowerCaseRun returns the key of up to seven small letters at i, and where they end. It has no branch to guess wrong.
+func lowerCaseRun(src []byte, i int) (key uint64, end int) {
+	if i+8 > len(src) {
+		return 0, i
 	}
-	s.data, s.Key, s.Name = span{from, i}, key, lookUp(key, src[from:i])
-	s.present, s.SelfClosing = 0, false
+	word := binary.BigEndian.Uint64(src[i : i+8])
+	rest := uint(bits.Len64(^word&(ones*0x60)|1)+7) &^ 7 // in bits
+	return word >> 8 >> ((rest - 8) % 64), i + 8 - int(rest/8)
+}
+
+// attributes reads the rest of a tag, from the end of its name.
+func (s *Scanner) attributes(i int, kind Token) Token {
+	src := s.src
 	for i < len(src) {
-		switch c := src[i]; {
-		case c == '>':
+		c := src[i]
+		if c == '>' {
 			s.pos = i + 1
 			return kind
-		case nameByte[c] == 0:
+		}
+		if nameByte[c] == 0 {
 			i++
 			s.SelfClosing = c == '/' && i < len(src) && src[i] == '>'
-		default:
-			i = s.attribute(i)
+			continue
+		}
+		from := i
+		var key uint64
+		// The first character is part of the name even if it is '='.
+		for key, i = lowerCaseRun(src, i); i < len(src) && (src[i] != '=' || i == from) && nameByte[src[i]] != 0; i++ {
+			key = key<<8 | uint64(nameByte[src[i]])
+		}
+		name := lookUp(key)
+		if name.isAttribute() && i-from >= 8 && !isSpelt(key, src[from:i]) {
+			name = Other
+		}
+		var value span
+		if i+1 < len(src) && src[i] == '=' && src[i+1] == '"' { // as nearly all are written
+			value, i = quoted(src, i+1)
+		} else {
+			value, i = valueAt(src, i)
+		}
+		if name.isAttribute() && !s.Has(name) {
+			s.present |= 1 << (name % 64)
+			s.attrs[name] = value
 		}
 	}
 	s.pos = len(src)
 	return End
 }
 
-// attribute reads an attribute whose name begins at i, and returns where it ends.
-func (s *Scanner) attribute(i int) int {
-	src, from := s.src, i
-	key := uint64(nameByte[src[i]]) // the first character is part of the name even if it is '='
-	for i++; i < len(src) && src[i] != '=' && nameByte[src[i]] != 0; i++ {
-		key = key<<8 | uint64(nameByte[src[i]])
+// valueAt reads what follows an attribute's name, and returns where that ends.
+func valueAt(src []byte, i int) (value span, end int) {
+	i = skipSpace(src, i)
+	if i == len(src) || src[i] != '=' {
+		return span{}, i
 	}
-	word := src[from:i]
-	for i < len(src) && isSpace(src[i]) {
+	i = skipSpace(src, i+1)
+	if i < len(src) && (src[i] == '"' || src[i] == '\'') {
+		return quoted(src, i)
+	}
+	value.from = i
+	for i < len(src) && src[i] != '>' && !isSpace(src[i]) {
 		i++
 	}
-	var value span
-	if i < len(src) && src[i] == '=' {
-		for i++; i < len(src) && isSpace(src[i]); {
-			i++
-		}
-		if i < len(src) && (src[i] == '"' || src[i] == '\'') {
-			n := bytes.IndexByte(src[i+1:], src[i])
-			if n < 0 {
-				return len(src)
-			}
-			value = span{i + 1, i + 1 + n}
-			i += n + 2
-		} else {
-			value.from = i
-			for i < len(src) && src[i] != '>' && !isSpace(src[i]) {
-				i++
-			}
-			value.to = i
-		}
+	return span{value.from, i}, i
+}
+
+// quoted reads a value from its opening quote. Without a closing one, it ends with the input.
+func quoted(src []byte, i int) (value span, end int) {
+	n := bytes.IndexByte(src[i+1:], src[i])
+	if n < 0 {
+		return span{}, len(src)
 	}
-	if name := lookUp(key, word); name.isAttribute() && s.present>>name&1 == 0 {
-		s.present |= 1 << name
-		s.attrs[name] = value
+	return span{i + 1, i + 1 + n}, i + n + 2
+}
+
+func skipSpace(src []byte, i int) int {
+	for i < len(src) && isSpace(src[i]) {
+		i++
 	}
 	return i
 }

@@ -2,6 +2,8 @@ package htmlscan
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -14,25 +16,9 @@ type Text struct {
 	decoded   []byte // the last character reference
 }
 
-// The classes of byte. The copying loop does arithmetic on the first two.
-const (
-	plain = iota
-	blank
-	special
-)
-
-var classes = func() (table [256]uint8) {
-	for c := range byte(' ') {
-		table[c] = special
-	}
-	table['&'], table[0x7F], table[0xC2] = special, special, special // C2 leads the C1 controls
-	table[' '] = blank
-	return table
-}()
-
 // Reset empties the text and makes room for size bytes.
 func (t *Text) Reset(size int) {
-	*t = Text{buf: t.buf[:0]}
+	*t = Text{buf: t.buf[:0], decoded: t.decoded}
 	if cap(t.buf) < size {
 		// A few references decode to more bytes than they take. Room that is never written costs no memory.
 		t.buf = make([]byte, 0, size+size/4)
@@ -77,7 +63,7 @@ func (t *Text) AddLiteral(src []byte) { t.add(src, false) }
 
 func (t *Text) add(src []byte, references bool) {
 	for len(src) > 0 {
-		if classes[src[0]] != special {
+		if src[0] > ' ' || len(src) > 1 { // or else it is the line end between two tags
 			src = src[t.copyWords(src):]
 			if len(src) == 0 {
 				return
@@ -89,6 +75,9 @@ func (t *Text) add(src []byte, references bool) {
 			t.Break()
 		case isSpace(c) || c == '\v':
 			t.Gap()
+			for used < len(src) && src[used] == ' ' {
+				used++
+			}
 		case c == '&' && references:
 			t.decoded, used = appendReference(t.decoded[:0], src, inText)
 			t.add(t.decoded, false)
@@ -101,30 +90,47 @@ func (t *Text) add(src []byte, references bool) {
 			} else if src[1] == 0xA0 || src[1] == 0x85 {
 				t.Gap()
 			}
+		case c > ' ' && c != 0x7F && c != 0xC2:
+			t.buf = append(t.buf, c)
 		}
 		src = src[used:]
 	}
 }
 
-// copyWords copies up to the first special byte, and returns its position. It drops
-// repeated spaces without a branch, which the processor would guess wrong at every word.
-func (t *Text) copyWords(src []byte) int {
-	t.buf = slices.Grow(t.buf, len(src))
-	n, buf := len(t.buf), t.buf[:cap(t.buf)]
-	previous := uint8(plain)
-	if n == 0 || buf[n-1] <= ' ' {
-		previous = blank
+// In a word of eight bytes, a byte is marked by its top bit.
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
+// atLeast and differs mark bytes of a word that has no marks. The other bits of what they return mean nothing.
+func atLeast(low uint64, c byte) uint64 { return low + ones*uint64(0x80-c) }
+func differs(low uint64, c byte) uint64 { return atLeast(low^ones*uint64(c), 1) }
+
+// copyWords copies, eight bytes at a time, up to the first that needs thought, and returns its position.
+// It looks past the end of src where its capacity allows, as markup follows nearly every text.
+func (t *Text) copyWords(src []byte) (copied int) {
+	if cap(t.buf)-len(t.buf) < len(src)+8 {
+		t.buf = slices.Grow(t.buf, len(src)+8)
 	}
-	for i, c := range src {
-		class := classes[c]
-		if class == special {
-			t.buf = buf[:n]
-			return i
+	from, to := src[:cap(src)], t.buf[len(t.buf):cap(t.buf)]
+	var afterBlank uint64
+	if !t.InWord() {
+		afterBlank = 0x80
+	}
+	for ; copied+8 <= len(from); copied += 8 {
+		word := binary.LittleEndian.Uint64(from[copied : copied+8])
+		binary.LittleEndian.PutUint64(to[copied:copied+8], word)
+		low := word &^ tops
+		blanks := tops &^ (atLeast(low, ' '+1) | word)
+		plain := atLeast(low, ' ')&differs(low, '&')&^atLeast(low, 0x7F) | word
+		stops := tops&^plain | blanks&(blanks<<8|afterBlank)
+		if word&tops != 0 {
+			stops |= word & tops &^ differs(low, 0xC2&^0x80) // C2 leads the C1 controls
 		}
-		buf[n] = c
-		n += int(1 - class&previous)
-		previous = class
+		if stops != 0 || copied+8 >= len(src) {
+			copied = min(copied+bits.TrailingZeros64(stops)/8, len(src))
+			break
+		}
+		afterBlank = blanks >> 56
 	}
-	t.buf = buf[:n]
-	return len(src)
+	t.buf = t.buf[:len(t.buf)+copied]
+	return copied
 }

@@ -15,6 +15,17 @@ const (
 	maxDirective = 64 << 10 // of a meta element's content
 )
 
+// Most tags are in none of these sets, and so cost next to nothing.
+const (
+	// Either tag of these ends a line, or a word.
+	lineElements htmlscan.Set = 1<<htmlscan.Block | 1<<htmlscan.Line | 1<<htmlscan.Term | 1<<htmlscan.Landmark | 1<<htmlscan.Heading |
+		1<<htmlscan.Pre | 1<<htmlscan.Table | 1<<htmlscan.XMP | 1<<htmlscan.PlainText
+	wordElements htmlscan.Set = 1<<htmlscan.Cell | 1<<htmlscan.Control | 1<<htmlscan.Input | 1<<htmlscan.TextArea | 1<<htmlscan.Foreign
+
+	// plainElements have no attributes that are read, and change nothing in how their content is.
+	plainElements htmlscan.Set = 1<<htmlscan.Other | 1<<htmlscan.Block | 1<<htmlscan.Line | 1<<htmlscan.Term | 1<<htmlscan.Heading | 1<<htmlscan.Cell
+)
+
 // markup is an HTML or XHTML document in UTF-8.
 type markup struct {
 	charset.Result
@@ -116,12 +127,12 @@ func (r *htmlReader) startTag(name htmlscan.Name) {
 	if r.templates == 0 {
 		r.separate(name)
 		r.open(name, isEmpty)
-		if r.links != nil && name != htmlscan.Other {
+		if r.links != nil && !name.In(plainElements) {
 			r.element(name)
 		}
 	}
 	switch {
-	case name == htmlscan.Other:
+	case name.In(plainElements):
 	case isEmpty:
 		if name == htmlscan.A {
 			r.closeAnchor()
@@ -151,7 +162,7 @@ func (r *htmlReader) startTag(name htmlscan.Name) {
 
 func (r *htmlReader) endTag(name htmlscan.Name) {
 	switch {
-	case name == htmlscan.Other:
+	case name.In(plainElements):
 	case name == r.hiddenBy:
 		r.hiddenBy = htmlscan.Other
 	case name == htmlscan.Foreign:
@@ -179,20 +190,22 @@ func (r *htmlReader) endTag(name htmlscan.Name) {
 
 // separate ends the line or the word at either tag of an element that stands apart.
 func (r *htmlReader) separate(name htmlscan.Name) {
-	switch name {
-	case htmlscan.Block, htmlscan.Line, htmlscan.Term, htmlscan.Landmark, htmlscan.Heading, htmlscan.Pre, htmlscan.Table,
-		htmlscan.XMP, htmlscan.PlainText:
+	if name.In(lineElements | wordElements) {
+		r.endLineOrWord(name)
+	}
+}
+
+func (r *htmlReader) endLineOrWord(name htmlscan.Name) {
+	if name.In(lineElements) {
 		r.text.Break()
 		if r.foreign > 0 { // an svg that was left open ends here
 			r.setForeign(0)
 		}
-	case htmlscan.Cell:
-		r.text.Gap()
-		if !r.anchor.holdsTable {
-			r.closeAnchor()
-		}
-	case htmlscan.Control, htmlscan.Input, htmlscan.TextArea, htmlscan.Foreign:
-		r.text.Gap()
+		return
+	}
+	r.text.Gap()
+	if name == htmlscan.Cell && !r.anchor.holdsTable {
+		r.closeAnchor()
 	}
 }
 

@@ -17,6 +17,12 @@ type formula struct {
 	end int    // where the last formula ends in the text
 }
 
+// mayRewrite spares most elements the call of keepMeaning.
+func (r *htmlReader) mayRewrite(e, parent *openElement) bool {
+	const plain htmlscan.Set = 1<<htmlscan.Other | 1<<htmlscan.A | 1<<htmlscan.Block
+	return !e.name.In(plain) || parent.name == htmlscan.MathLayout || r.formula.end > 0 || r.pres > 0
+}
+
 // keepMeaning rewrites the text of an element that has just ended, where running it into its neighbours would change what it says.
 func (r *htmlReader) keepMeaning(e, parent *openElement) {
 	text := r.text.Since(e.from)

@@ -32,31 +32,46 @@ type region struct {
 // open notes the element that the current tag begins.
 func (r *htmlReader) open(name htmlscan.Name, isEmpty bool) {
 	s, o := &r.scanner, r.outline
-	if top := o.top().name; name == top && (name == htmlscan.A || name == htmlscan.Cell || name == htmlscan.Heading) ||
-		top == htmlscan.Reading && (name == top || name == htmlscan.RubyBase) {
-		r.closeDownTo(len(o.open) - 1)
+	if name.In(selfEnding) {
+		r.closeSibling(name)
 	}
 	if s.Start() == r.endTagAt && r.pres == 0 && r.text.InWord() && isTab(s) {
 		r.text.Gap()
 	}
-	if !r.linksOnly {
+	if !r.linksOnly && (s.HasAny(1<<htmlscan.ID|1<<htmlscan.NameAttr) || name.In(1<<htmlscan.Heading|1<<htmlscan.Term) || o.level != 0) {
 		r.noteSection(name)
 	}
 	if isEmpty || !name.HoldsElements() || len(o.open) == maxOpen {
 		return
 	}
 	around := o.top().region
-	inside := around
-	if name == htmlscan.Landmark || s.Has(htmlscan.Role) {
-		inside = around.enter(s)
-	} else if name == htmlscan.A && isSkipLink(s) {
-		inside.menu = true
+	o.open = append(o.open, openElement{})
+	e := o.top()
+	e.key, e.at, e.from, e.name, e.region = s.Key, s.Start(), r.text.Len(), name, around
+	e.hasLang = s.HasAny(1<<htmlscan.Lang | 1<<htmlscan.XMLLang)
+	switch {
+	case name == htmlscan.Landmark || s.Has(htmlscan.Role):
+		e.region = around.enter(s)
+	case name == htmlscan.A && s.Has(htmlscan.Class) && isSkipLink(s):
+		e.menu = true
+	default:
+		return
 	}
-	if inside.menu != around.menu {
+	if e.menu != around.menu {
 		o.turnMenu(r.text.Len())
 	}
-	hasLang := s.Has(htmlscan.Lang) || s.Has(htmlscan.XMLLang)
-	o.open = append(o.open, openElement{key: s.Key, at: s.Start(), from: r.text.Len(), name: name, hasLang: hasLang, region: inside})
+}
+
+// selfEnding holds the elements that may end the one before them.
+const selfEnding htmlscan.Set = 1<<htmlscan.A | 1<<htmlscan.Cell | 1<<htmlscan.Heading | 1<<htmlscan.Reading | 1<<htmlscan.RubyBase
+
+func (r *htmlReader) closeSibling(name htmlscan.Name) {
+	if name == htmlscan.RubyBase {
+		name = htmlscan.Reading
+	}
+	if r.outline.top().name == name {
+		r.closeDownTo(len(r.outline.open) - 1)
+	}
 }
 
 // close ends the element that the current end tag names, with all that was left open in it. As in a tree builder,
@@ -83,7 +98,7 @@ func (r *htmlReader) closeDownTo(depth int) {
 	for len(o.open) > depth {
 		e := o.top()
 		o.open = o.open[:len(o.open)-1]
-		if o.fixed <= e.from && (!r.anchor.open || r.anchor.from <= e.from) {
+		if r.mayRewrite(e, o.top()) && o.fixed <= e.from && (!r.anchor.open || r.anchor.from <= e.from) {
 			r.keepMeaning(e, o.top())
 		}
 		if e.menu != o.top().menu {
@@ -145,9 +160,12 @@ func isTab(tag *htmlscan.Scanner) bool {
 // hasClassPart reports whether one of the words stands in a tag's class, between spaces, hyphens or underscores.
 func hasClassPart(tag *htmlscan.Scanner, words ...string) bool {
 	class, _ := tag.Attr(htmlscan.Class)
-	for part := range bytes.FieldsFuncSeq(class, func(r rune) bool { return r <= ' ' || r == '-' || r == '_' }) {
-		if slices.Contains(words, string(part)) {
-			return true
+	for from, i := 0, 0; from < len(class); i++ {
+		if i == len(class) || class[i] <= ' ' || class[i] == '-' || class[i] == '_' {
+			if slices.Contains(words, string(class[from:i])) {
+				return true
+			}
+			from = i + 1
 		}
 	}
 	return false

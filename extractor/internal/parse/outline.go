@@ -55,8 +55,10 @@ func (o *outline) turnMenu(at int) {
 // is named by its own id, by one just before it, or by one within it.
 func (r *htmlReader) noteSection(name htmlscan.Name) {
 	o, at := r.outline, r.text.Len()
-	id, ok := r.attr(htmlscan.ID)
-	if !ok && name == htmlscan.A {
+	var id []byte
+	if r.scanner.Has(htmlscan.ID) {
+		id, _ = r.attr(htmlscan.ID)
+	} else if name == htmlscan.A && r.scanner.Has(htmlscan.NameAttr) {
 		id, _ = r.attr(htmlscan.NameAttr)
 	}
 	if 0 < len(id) && len(id) <= maxID && utf8.Valid(id) {

@@ -24,17 +24,18 @@ const (
 
 // target is a normalised URL. There is one for each URL that a resolver remembers.
 type target struct {
-	url  string
-	pass uint64 // the last reading that linked to it
-	link int    // its index in that reading's links
+	url    string
+	normal bool   // the normaliser leaves it as it is
+	pass   uint64 // the last reading that linked to it
+	link   int    // its index in that reading's links
 }
 
 // resolver turns references into targets. The pages of a site name the same URLs again and
 // again, so it remembers what the normaliser made of each.
 type resolver struct {
 	normalizer *urlfilter.Normalizer
-	targets    map[string]*target // by canonical URL; nil for one that the normaliser leaves nothing of
-	byURL      map[string]*target // by the target's own URL
+	targets    map[string]*target // by their URLs
+	rewritten  map[string]*target // by the canonical URLs that the normaliser changes; nil where it leaves nothing
 	cached     int
 	buffer     []byte
 
@@ -55,9 +56,13 @@ type resolver struct {
 }
 
 func (r *resolver) setPage(url string, base *urlfilter.Base, header http.Header) {
-	if r.targets == nil || r.cached > cacheSize {
-		r.targets, r.byURL, r.cached = map[string]*target{}, map[string]*target{}, 0
-		r.buffer = make([]byte, overlongHead)
+	if r.targets == nil {
+		r.targets, r.rewritten, r.buffer = map[string]*target{}, map[string]*target{}, make([]byte, overlongHead)
+	}
+	if r.cached > cacheSize {
+		clear(r.targets)
+		clear(r.rewritten)
+		r.cached = 0
 	}
 	r.pageURL, r.pageBase, r.rendered = url, base, header[segment.RenderedHeader] != nil
 	r.resetBase()
@@ -125,7 +130,7 @@ func (r *resolver) resolveDocument(href []byte) *target {
 		return nil
 	}
 	if bytes.HasPrefix(href, []byte("http")) {
-		if known := r.targets[string(href)]; known != nil { // a canonical URL resolves to itself
+		if known := r.targets[string(href)]; known != nil && known.normal { // a canonical URL resolves to itself
 			return known
 		}
 	}
@@ -142,17 +147,19 @@ func (r *resolver) resolveDocument(href []byte) *target {
 }
 
 func (r *resolver) targetOf(canonical []byte) *target {
-	if known, ok := r.targets[string(canonical)]; ok {
+	if known := r.targets[string(canonical)]; known != nil && known.normal {
+		return known
+	}
+	if known, ok := r.rewritten[string(canonical)]; ok {
 		return known
 	}
 	url := string(canonical)
 	t := r.intern(url)
-	if r.cached <= cacheSize {
-		r.targets[url] = t
-		r.cached += entryCost
-		if t == nil || t.url != url {
-			r.cached += len(url)
-		}
+	if t != nil && t.url == url {
+		t.normal = true
+	} else if r.cached <= cacheSize {
+		r.rewritten[url] = t
+		r.cached += len(url) + entryCost
 	}
 	return t
 }
@@ -194,10 +201,10 @@ func (r *resolver) intern(url string) *target {
 }
 
 func (r *resolver) targetAt(url string) *target {
-	t := r.byURL[url]
+	t := r.targets[url]
 	if t == nil {
 		t = &target{url: url}
-		r.byURL[url] = t
+		r.targets[url] = t
 		r.cached += len(url) + entryCost
 	}
 	return t

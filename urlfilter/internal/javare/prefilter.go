@@ -19,7 +19,7 @@ type Prefilter struct {
 	entries []entry
 	masks   []uint64 // one for each length of piece in use
 
-	// If gated, every literal holds one of these bytes, which most URLs lack.
+	// If gated, every pattern with a literal needs one of these bytes, which most URLs lack.
 	gate  []byte
 	gated bool
 }
@@ -60,18 +60,28 @@ func newPrefilter(needs [][]literals) *Prefilter {
 			f.always = append(f.always, i)
 		}
 		for _, literal := range choice {
-			f.widenGate(literal)
 			f.insert(literal, i)
+		}
+		if f.gated && choice != nil {
+			f.widenGate(needs[i])
 		}
 	}
 	return f
 }
 
-func (f *Prefilter) widenGate(literal string) {
-	if at := strings.LastIndexAny(literal, "=?&;%#"); at < 0 {
+// widenGate lets through what a pattern needs, or else takes the gate away.
+func (f *Prefilter) widenGate(choices []literals) {
+	const rare = "=?&;%#"
+	lacksRare := func(literal string) bool { return !strings.ContainsAny(literal, rare) }
+	at := slices.IndexFunc(choices, func(choice literals) bool { return choice != nil && !slices.ContainsFunc(choice, lacksRare) })
+	if at < 0 {
 		f.gated = false
-	} else if !slices.Contains(f.gate, literal[at]) {
-		f.gate = append(f.gate, literal[at])
+		return
+	}
+	for _, literal := range choices[at] {
+		if c := literal[strings.LastIndexAny(literal, rare)]; !slices.Contains(f.gate, c) {
+			f.gate = append(f.gate, c)
+		}
 	}
 }
 
