@@ -80,14 +80,20 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 	if outcome.Kind == crawldb.Parsed && r.FetchedAt == 0 {
 		cash = r.Score
 	}
-	section := sectionOf(r.Key)
-	_, err := s.reader.Links(r.Key.URL(), page, func(link *segment.RawLink, count int) {
+	url, host := r.Key.URL(), r.Key.Host()
+	origin, section := url[:len(url)-len(r.Key.Path())+len("/")], sectionOf(url)
+	_, err := s.reader.Links(url, page, func(link *segment.RawLink, count int) {
 		hops := link.IsHop()
 		outcome.Heads = outcome.Heads || link.Kind == segment.KindLink && liesUnder(link.URL, section)
 		if !hops && link.Kind != segment.KindEntry && link.Modified == 0 && s.memory.idle(link.URL, outcome.From.Depth+1) {
 			return
 		}
-		target := crawldb.KeyOf(string(link.URL))
+		var target crawldb.Key
+		if len(link.URL) >= len(origin) && string(link.URL[:len(origin)]) == origin { // as most are, and it need not be taken apart
+			target = crawldb.Key(string(host) + string(link.URL[len(origin)-len("/"):]))
+		} else {
+			target = crawldb.KeyOf(string(link.URL))
+		}
 		arrival := crawldb.Arrival{
 			Route:    crawldb.Route{Depth: r.Route.Depth + 1, Via: r.Key, Lost: r.Hidden()},
 			Listed:   link.Kind == segment.KindEntry,
@@ -100,7 +106,7 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 			arrival.Score = cash / float32(count)
 		}
 		if s.score != nil && outcome.Kind == crawldb.Parsed {
-			if arrival.Score = s.score(r.Key.URL(), link.Copy(), arrival.Score); !(arrival.Score > 0) {
+			if arrival.Score = s.score(url, link.Copy(), arrival.Score); !(arrival.Score > 0) {
 				arrival.Score = 0 // the due index cannot order what is negative or not a number
 			}
 		}
@@ -117,8 +123,8 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 }
 
 // sectionOf returns how the URLs under a page's path begin, less the scheme. A directory needs none.
-func sectionOf(key crawldb.Key) []byte {
-	_, url, _ := strings.Cut(key.URL(), ":")
+func sectionOf(url string) []byte {
+	_, url, _ = strings.Cut(url, ":")
 	url, _, _ = strings.Cut(url, "?")
 	if strings.HasSuffix(url, "/") {
 		return nil

@@ -16,14 +16,8 @@ type Text struct {
 	decoded   []byte // the last character reference
 }
 
-// Reset empties the text and makes room for size bytes.
-func (t *Text) Reset(size int) {
-	*t = Text{buf: t.buf[:0], decoded: t.decoded}
-	if cap(t.buf) < size {
-		// A few references decode to more bytes than they take. Room that is never written costs no memory.
-		t.buf = make([]byte, 0, size+size/4)
-	}
-}
+// Reset empties the text.
+func (t *Text) Reset() { *t = Text{buf: t.buf[:0], decoded: t.decoded} }
 
 // Len returns the position that the next word will have, for Since.
 func (t *Text) Len() int { return len(t.buf) }
@@ -108,7 +102,7 @@ func differs(low uint64, c byte) uint64 { return atLeast(low^ones*uint64(c), 1) 
 // It looks past the end of src where its capacity allows, as markup follows nearly every text.
 func (t *Text) copyWords(src []byte) (copied int) {
 	if cap(t.buf)-len(t.buf) < len(src)+8 {
-		t.buf = slices.Grow(t.buf, len(src)+8)
+		t.buf = slices.Grow(t.buf, max(len(src)+8, len(t.buf)))
 	}
 	from, to := src[:cap(src)], t.buf[len(t.buf):cap(t.buf)]
 	var afterBlank uint64

@@ -90,13 +90,14 @@ func (w *Writer) Flags(flags ...bool) {
 
 // SharedPrefix returns the length of the longest common prefix.
 func SharedPrefix(a, b string) int {
-	n := min(len(a), len(b))
-	for i := range n {
-		if a[i] != b[i] {
-			return i
-		}
+	i, n := 0, min(len(a), len(b))
+	for i+8 <= n && a[i:i+8] == b[i:i+8] {
+		i += 8
 	}
-	return n
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
 }
 
 // Reader takes fields from the front of a record. After a fault it returns zeros, and Err reports it.

@@ -39,7 +39,7 @@ type document struct {
 func (p *Parser) document(r Response, body []byte) (segment.Page, error) {
 	contentType := r.Header.Get("Content-Type")
 	mediaType := mediaType(r.URL, r.Header, body)
-	p.text.Reset(0)
+	p.text.Reset()
 	var doc document
 	var html markup
 	switch {
@@ -149,7 +149,7 @@ func (p *Parser) readPDF(header http.Header, body []byte) (document, error) {
 }
 
 func (p *Parser) setLines(text []byte) {
-	p.text.Reset(len(text))
+	p.text.Reset()
 	p.text.KeepLines = true
 	p.text.AddLiteral(text)
 }

@@ -40,9 +40,9 @@ func gateOf(markup, text []byte, links int) segment.Gate {
 	return segment.NoGate
 }
 
-// hasPasswordField looks only around the word, as most pages lack it.
+// hasPasswordField looks only around the end of the word, which begins with a rare letter and so is quick to find.
 func hasPasswordField(markup []byte) bool {
-	const word, longestTag = "password", 1024
+	const word, longestTag = "word", 1024
 	for end := 0; ; {
 		at := bytes.Index(markup[end:], []byte(word))
 		if at < 0 {
@@ -50,6 +50,9 @@ func hasPasswordField(markup []byte) bool {
 		}
 		end += at + len(word)
 		start := max(end-longestTag, 0)
+		if !bytes.HasSuffix(markup[:end], []byte("password")) {
+			continue
+		}
 		if tag := bytes.LastIndexByte(markup[start:end], '<'); tag >= 0 && passwordField.Match(markup[start+tag:end]) {
 			return true
 		}

@@ -80,7 +80,7 @@ type htmlReader struct {
 }
 
 func (r *htmlReader) read(src []byte) {
-	r.text.Reset(len(src))
+	r.text.Reset()
 	r.outline.reset()
 	r.src, r.scanner = src, htmlscan.New(src)
 	r.setForeign(0)
@@ -112,9 +112,9 @@ func (r *htmlReader) read(src []byte) {
 	}
 }
 
-// takesText reports whether text is shown here, and wanted. For links alone, that is anchors and enough to tell a page from a stub.
+// takesText reports whether text is shown here, and wanted. For links alone, that is anchors and enough to tell a page from a stub or a gate.
 func (r *htmlReader) takesText() bool {
-	return r.templates == 0 && r.hiddenBy == htmlscan.Other && (!r.linksOnly || r.anchor.open || r.text.Len() <= stubText)
+	return r.templates == 0 && r.hiddenBy == htmlscan.Other && (!r.linksOnly || r.anchor.open || r.text.Len() <= gateText+len("\n"))
 }
 
 func (r *htmlReader) setForeign(depth int) {

@@ -135,7 +135,7 @@ type fieldReader struct {
 // value returns an element's text, or the attribute if one is named and the element has it.
 func (f *fieldReader) value(n *html.Node, attribute string) (value string, ok bool) {
 	element := goquery.NewDocumentFromNode(n).Selection
-	f.text.Reset(0)
+	f.text.Reset()
 	switch {
 	case attribute != "":
 		value, ok := element.Attr(attribute)

@@ -78,7 +78,7 @@ func (h *huffman) state(codes []code) {
 		symbol uint
 		extra  code
 	}
-	var entries []entry
+	entries := make([]entry, 0, literalSymbols+distanceSymbols)
 	var counts [sizeSymbols]uint32
 	for i := 0; i < len(codes); {
 		run := 0
@@ -131,14 +131,14 @@ func makeCodes(codes []code, counts []uint32, longest uint8) {
 func treeDepths(counts []uint32, least uint32) []uint8 {
 	type node struct{ weight, id uint32 }
 	leaves := len(counts)
-	nodes := make([]node, leaves, 2*leaves-1)
+	nodes := make([]node, leaves, 2*literalSymbols)
 	for symbol, count := range counts {
 		nodes[symbol] = node{max(count, least), uint32(symbol)}
 	}
 	slices.SortFunc(nodes, func(a, b node) int { return cmp.Compare(a.weight, b.weight) })
 	// Inner nodes are made in the order of their weights, so the lightest node is the first of them or of the leaves.
-	parents := make([]uint32, cap(nodes))
-	for leaf, inner := 0, leaves; len(nodes) < cap(nodes); {
+	var parents [2 * literalSymbols]uint32
+	for leaf, inner := 0, leaves; len(nodes) < 2*leaves-1; {
 		parent := node{id: uint32(len(nodes))}
 		for range 2 {
 			lightest := &inner
