@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"nuthatch/internal/wire"
 	"nuthatch/storage"
@@ -49,7 +50,8 @@ type DB struct {
 
 // shardState orders one process's own uses of a shard, sparing them bbolt's polling for the file lock.
 type shardState struct {
-	use sync.RWMutex
+	use     sync.RWMutex
+	waiting atomic.Int32 // readers
 
 	downloading sync.Mutex
 	copyOf      string // the generation that is on local disk

@@ -10,8 +10,12 @@ import (
 	"nuthatch/internal/wire"
 )
 
-// batchSize bounds a transaction, and with it the memory used and the time that readers wait.
-const batchSize = 8000
+// These bound a transaction, and with it the memory used and the time that readers wait.
+const (
+	batchSize = 8000 // changes
+	// batchPages counts for more in a large shard, where each change has a leaf to itself.
+	batchPages = 1000
+)
 
 // Editor changes one shard, in a series of transactions. Changes should come in key order.
 // The first fault sticks: later changes are dropped, and Checkpoint and Close report it.
@@ -157,16 +161,24 @@ func (e *Editor) index(old, r *Record, known bool) {
 
 // Checkpoint commits if the transaction has grown large, and lets readers in.
 func (e *Editor) Checkpoint() error {
-	if e.err == nil && e.changes >= batchSize {
-		if e.check(errors.Join(e.commit(), e.ctx.Err())); e.err == nil {
+	if e.err == nil && e.batchIsFull() {
+		e.check(errors.Join(e.commit(), e.ctx.Err()))
+		if e.err != nil || e.file.awaited() {
+			e.file.end()
+		}
+		if e.err == nil {
 			e.check(e.begin())
 		}
 	}
 	return e.file.describe(e.err)
 }
 
+func (e *Editor) batchIsFull() bool {
+	stats := e.bolt.Stats()
+	return e.changes >= batchSize || stats.GetNodeCount() >= batchPages
+}
+
 func (e *Editor) commit() error {
-	defer e.file.end()
 	e.saveRoot()
 	e.saveDue()
 	first := e.first(wakeBucket, nil)
@@ -195,6 +207,7 @@ func (e *Editor) Close() (Generation, error) {
 	if err := e.commit(); err != nil {
 		return Generation{}, e.file.describe(err)
 	}
+	e.file.end()
 	name, err := e.file.publish(e.ctx)
 	return Generation{Shard: e.file.shard, File: name, Step: e.Step, Summary: e.Marks}, e.file.describe(err)
 }

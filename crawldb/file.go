@@ -57,19 +57,36 @@ func (f *shardFile) describe(err error) error {
 	return fmt.Errorf("crawl database %s, shard %d: %w", f.db.fs.Location(), f.shard, err)
 }
 
-// begin opens the file and starts a transaction.
-func (f *shardFile) begin(ctx context.Context) (*bolt.Tx, error) {
-	if f.path == "" {
-		if err := f.locate(ctx); err != nil {
+// begin starts a transaction, and first opens the file unless that is open still.
+func (f *shardFile) begin(ctx context.Context) (_ *bolt.Tx, err error) {
+	if f.bolt == nil {
+		if err := f.open(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if use := &f.db.state(f.shard).use; f.readOnly {
-		use.RLock()
-		f.unlock = use.RUnlock
+	if f.tx, err = f.bolt.Begin(!f.readOnly); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(f.path); err == nil && info.Size() < f.tx.Size() {
+		return nil, fmt.Errorf("%w: the file is cut short", wire.ErrDamaged)
+	}
+	return f.tx, nil
+}
+
+func (f *shardFile) open(ctx context.Context) error {
+	if f.path == "" {
+		if err := f.locate(ctx); err != nil {
+			return err
+		}
+	}
+	if state := f.db.state(f.shard); f.readOnly {
+		state.waiting.Add(1)
+		state.use.RLock()
+		state.waiting.Add(-1)
+		f.unlock = state.use.RUnlock
 	} else if !f.scratch {
-		use.Lock()
-		f.unlock = use.Unlock
+		state.use.Lock()
+		f.unlock = state.use.Unlock
 	}
 	// Whoever waits for the file holds the gate, so readers that come and go cannot starve the writer.
 	// A reader that may not create the gate, as on a read-only disk, does without.
@@ -81,18 +98,21 @@ func (f *shardFile) begin(ctx context.Context) (*bolt.Tx, error) {
 	f.bolt, err = bolt.Open(f.path, 0o666, &bolt.Options{
 		ReadOnly: f.readOnly, Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, NoSync: f.scratch, NoStatistics: true,
 	})
-	if failsForNow(err) {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%w: %w", wire.ErrDamaged, err)
+	if err != nil && !failsForNow(err) {
+		return fmt.Errorf("%w: %w", wire.ErrDamaged, err)
 	}
-	if f.tx, err = f.bolt.Begin(!f.readOnly); err != nil {
-		return nil, err
+	return err
+}
+
+// awaited reports whether a reader, here or in another process, may be waiting for an editor's file.
+func (f *shardFile) awaited() bool {
+	if f.scratch {
+		return false
 	}
-	if info, err := os.Stat(f.path); err == nil && info.Size() < f.tx.Size() {
-		return nil, fmt.Errorf("%w: the file is cut short", wire.ErrDamaged)
-	}
-	return f.tx, nil
+	gate := flock.New(f.path + ".gate")
+	defer gate.Close()
+	free, _ := gate.TryLock()
+	return !free || f.db.state(f.shard).waiting.Load() > 0
 }
 
 // failsForNow reports whether bbolt could not open a file for a reason other than what it holds.
