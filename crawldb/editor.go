@@ -36,6 +36,7 @@ type Editor struct {
 	root     rootCount
 	dueOps   []dueOp
 	buffer   wire.Writer
+	spare    *Record // of the last update
 }
 
 func (e *Editor) begin() error {
@@ -70,12 +71,18 @@ func (e *Editor) mark(b bucket, key string, was, is bool) {
 }
 
 // Update changes a URL's record, which starts out empty if there is none, and judges the result. It returns the record's Yield.
+// change must not keep the pointer.
 func (e *Editor) Update(key Key, change func(*Record)) trap.Yield {
 	return e.update(key, false, change)
 }
 
 func (e *Editor) update(key Key, rejudge bool, change func(*Record)) trap.Yield {
-	r := Record{Key: key}
+	r := e.spare
+	if r == nil { // the first update, or one within another
+		r = new(Record)
+	}
+	*r, e.spare = Record{Key: key}, nil
+	defer func() { e.spare = r }()
 	stored := e.bucket(recordBucket).Get([]byte(key))
 	if stored != nil {
 		e.check(r.decodeStored(key, stored))
@@ -84,8 +91,8 @@ func (e *Editor) update(key Key, rejudge bool, change func(*Record)) trap.Yield 
 		return trap.Fresh
 	}
 	e.changes++
-	old := r
-	change(&r)
+	old := *r
+	change(r)
 	if r.Seed {
 		r.Route.Handicap = handicap(r.Route.Limit, e.judge.policy.Deepest)
 	}
@@ -94,14 +101,14 @@ func (e *Editor) update(key Key, rejudge bool, change func(*Record)) trap.Yield 
 	}
 	if stored == nil || rejudge || old.Root != r.Root || old.Sitemap != r.Sitemap || old.Archived != r.Archived ||
 		old.Asset != r.Asset || old.AssetOnly != r.AssetOnly || old.Seed != r.Seed {
-		e.judge.admit(&e.Tx, &r)
+		e.judge.admit(&e.Tx, r)
 	}
-	e.weighChange(&old, &r, rejudge)
-	e.judge.limit(&e.Tx, &r)
+	e.weighChange(&old, r, rejudge)
+	e.judge.limit(&e.Tx, r)
 	var filed dueEntry
 	if stored != nil {
 		filed = old.dueEntries()[0]
-		e.noteHiding(&old, &r)
+		e.noteHiding(&old, r)
 	} else if r.Hidden() && r.Copy.Page.Valid() {
 		e.Marks.Disturbed = e.Step // an imported page that the filter rejects has handed on its links
 	}
@@ -112,7 +119,7 @@ func (e *Editor) update(key Key, rejudge bool, change func(*Record)) trap.Yield 
 	e.buffer = seal(recordBucket, string(key), e.buffer)
 	if !bytes.Equal(e.buffer, stored) {
 		e.put(recordBucket, string(key), bytes.Clone(e.buffer))
-		e.index(&old, &r, stored != nil)
+		e.index(&old, r, stored != nil)
 	}
 	if e.judge.policy.Sitemaps && r.Root && !r.Bar.Rejects() && (rejudge || !old.Root || old.Route.Allowance != r.Route.Allowance) {
 		e.Update(Key(key.Host())+RobotsPath, func(robots *Record) {

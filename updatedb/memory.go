@@ -19,7 +19,7 @@ const mostRemembered = 2 << 20
 type Memory struct {
 	seed maphash.Seed
 
-	mu sync.RWMutex
+	mu sync.Mutex // orders the reducers, which write; the mappers, which read, have all ended by then
 	// idleFrom gives, by a URL's hash, the depth from which links to it are idle. Bytes need no padding.
 	idleFrom map[[8]byte]uint8
 }
@@ -37,8 +37,6 @@ func (m *Memory) idle(url []byte, depth int) bool {
 	if m.idleFrom == nil {
 		return false
 	}
-	m.mu.RLock()
-	defer m.mu.RUnlock()
 	from, known := m.idleFrom[slot(maphash.Bytes(m.seed, url))]
 	return known && depth >= int(from)
 }

@@ -105,7 +105,7 @@ func (p *Parser) Parse(r Response) (page segment.Page, err error) {
 		p.outline.describe(&page)
 	}
 	page.Truncated = page.Truncated || r.Truncated || body.Limited || body.Broken || p.links.full
-	if err != nil || max(len(r.Body), len(body.Bytes)) > oversize || p.links.cached > 2*cacheSize {
+	if err != nil || max(len(r.Body), len(body.Bytes), 2*p.links.cached) > oversize {
 		p.dropBuffers()
 	}
 	return page, err

@@ -13,7 +13,7 @@ import (
 
 const (
 	// cacheSize bounds what is remembered from page to page, each entry counted with entryCost.
-	cacheSize = 1 << 20
+	cacheSize = 256 << 10
 	entryCost = 64
 	// maxResolving bounds the bytes of base and reference handled for one page, since a long
 	// base times many short references is far more than the page itself.
