@@ -7,6 +7,7 @@ package coding
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,8 @@ type Body struct {
 // Decoder keeps its buffers from one body to the next. The zero value is ready to use.
 type Decoder struct {
 	source  bytes.Reader
-	gzip    *gzip.Reader
+	header  gzip.Reader // reads no more than that, as nothing is gained by a checksum
+	flate   io.ReadCloser
 	brotli  *brotli.Reader
 	zstd    *zstd.Decoder
 	buffers [2][]byte // a step reads one and writes the other
@@ -109,16 +111,13 @@ func (d *Decoder) open(name string, encoded []byte) (stream io.Reader, err error
 	d.source.Reset(encoded)
 	switch name {
 	case "gzip", "x-gzip":
-		if d.gzip == nil {
-			d.gzip = new(gzip.Reader)
-		}
-		members := gzipMembers{d.gzip, &d.source}
-		return members, members.begin()
+		return gzipMembers{d}, d.beginMember()
 	case "deflate":
 		if hasZlibHeader(encoded) { // some servers leave it out
 			d.source.Reset(encoded[2:])
 		}
-		return flate.NewReader(&d.source), nil
+		err = d.beginFlate()
+		return d.flate, err
 	case "br":
 		if d.brotli == nil {
 			d.brotli = brotli.NewReader(nil)
@@ -142,24 +141,33 @@ func hasZlibHeader(b []byte) bool {
 
 // isAfterTheEnd reports whether an error came only once the content was whole.
 func isAfterTheEnd(err error) bool {
-	return errors.Is(err, gzip.ErrChecksum) || errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, brotli.ErrExcessiveInput)
+	return errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, brotli.ErrExcessiveInput)
+}
+
+func (d *Decoder) beginFlate() error {
+	if d.flate == nil {
+		d.flate = flate.NewReader(nil)
+	}
+	return d.flate.(flate.Resetter).Reset(&d.source, nil)
+}
+
+func (d *Decoder) beginMember() error {
+	return cmp.Or(d.header.Reset(&d.source), d.beginFlate())
 }
 
 // gzipMembers reads one member after another, up to the first bytes that begin none.
-type gzipMembers struct {
-	member *gzip.Reader
-	source *bytes.Reader
-}
-
-func (g gzipMembers) begin() error {
-	err := g.member.Reset(g.source)
-	g.member.Multistream(false)
-	return err
-}
+type gzipMembers struct{ *Decoder }
 
 func (g gzipMembers) Read(p []byte) (int, error) {
-	n, err := g.member.Read(p)
-	if errors.Is(err, io.EOF) && g.begin() == nil {
+	n, err := g.flate.Read(p)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	var trailer [8]byte
+	if read, _ := g.source.Read(trailer[:]); read < len(trailer) {
+		return n, io.ErrUnexpectedEOF
+	}
+	if g.beginMember() == nil {
 		err = nil
 	}
 	return n, err

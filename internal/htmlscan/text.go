@@ -57,11 +57,15 @@ func (t *Text) AddLiteral(src []byte) { t.add(src, false) }
 
 func (t *Text) add(src []byte, references bool) {
 	for len(src) > 0 {
-		if src[0] > ' ' || len(src) > 1 { // or else it is the line end between two tags
+		if isSpace(src[0]) && !t.KeepLines { // much of a page is indentation
+			t.Gap()
+			src = src[skipSpace(src, 1):]
+		}
+		if len(src) > 0 {
 			src = src[t.copyWords(src):]
-			if len(src) == 0 {
-				return
-			}
+		}
+		if len(src) == 0 {
+			return
 		}
 		used := 1
 		switch c := src[0]; {
