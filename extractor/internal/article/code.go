@@ -33,8 +33,9 @@ func (c *codeBlocks) setAside(pre *goquery.Selection) {
 }
 
 func fenceFor(code string, length int) string {
-	for run := range strings.FieldsFuncSeq(code, func(r rune) bool { return r != '`' }) {
-		length = max(length, len(run)+1)
+	for _, rest, found := strings.Cut(code, "`"); found; _, rest, found = strings.Cut(code, "`") {
+		code = strings.TrimLeft(rest, "`")
+		length = max(length, len(rest)-len(code)+2)
 	}
 	return strings.Repeat("`", length)
 }
@@ -42,8 +43,6 @@ func fenceFor(code string, length int) string {
 // Inline code lies between these marks until its neighbours are known. Two spans that
 // touched would share their backticks, and what they hold would be read as markup.
 const spanStart, spanEnd = "\x03", "\x04"
-
-var markedSpan = regexp.MustCompile(spanStart + "[^" + spanEnd + "]*" + spanEnd)
 
 func renderSpanMarks(_ converter.Context, w converter.Writer, n *html.Node) converter.RenderStatus {
 	if !isInlineCode(n) {
@@ -54,25 +53,38 @@ func renderSpanMarks(_ converter.Context, w converter.Writer, n *html.Node) conv
 }
 
 func fenceSpans(markdown string) string {
-	return markedSpan.ReplaceAllStringFunc(strings.ReplaceAll(markdown, spanEnd+spanStart, ""), func(span string) string {
-		span = strings.Trim(span, spanStart+spanEnd)
-		code := oneLine(marksPlain.Replace(span))
-		if code == "" {
-			return strings.Repeat(" ", min(len(span), 1))
+	var out strings.Builder
+	out.Grow(len(markdown))
+	for rest := strings.ReplaceAll(markdown, spanEnd+spanStart, ""); ; {
+		before, inside, _ := strings.Cut(rest, spanStart)
+		span, after, ended := strings.Cut(inside, spanEnd)
+		if !ended {
+			out.WriteString(rest)
+			return out.String()
 		}
-		fence := fenceFor(code, 1)
-		if len(fence) > 1 {
-			code = " " + code + " "
-		}
-		code = fence + code + fence
-		if span[0] == ' ' {
-			code = " " + code
-		}
-		if span[len(span)-1] == ' ' {
-			code += " "
-		}
-		return code
-	})
+		out.WriteString(before)
+		out.WriteString(fenced(span))
+		rest = after
+	}
+}
+
+func fenced(span string) string {
+	code := oneLine(marksPlain.Replace(span))
+	if code == "" {
+		return strings.Repeat(" ", min(len(span), 1))
+	}
+	fence := fenceFor(code, 1)
+	if len(fence) > 1 {
+		code = " " + code + " "
+	}
+	code = fence + code + fence
+	if span[0] == ' ' {
+		code = " " + code
+	}
+	if span[len(span)-1] == ' ' {
+		code += " "
+	}
+	return code
 }
 
 func renderCodeMark(_ converter.Context, w converter.Writer, pre *html.Node) converter.RenderStatus {

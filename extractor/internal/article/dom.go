@@ -31,13 +31,15 @@ func isInlineCode(n *html.Node) bool {
 	return slices.Contains([]atom.Atom{atom.Code, atom.Tt, atom.Kbd, atom.Samp, atom.Var}, n.DataAtom)
 }
 
-func attr(n *html.Node, name string) string {
+func attr(n *html.Node, name string) string { return attrOr(n, name, "") }
+
+func attrOr(n *html.Node, name, missing string) string {
 	for i := range n.Attr {
 		if n.Attr[i].Key == name {
 			return n.Attr[i].Val
 		}
 	}
-	return ""
+	return missing
 }
 
 func textNode(text string) *html.Node { return &html.Node{Type: html.TextNode, Data: text} }

@@ -54,7 +54,7 @@ func (l *linkWriter) destination(href string) string {
 		address += "#" + percentEscaped.Replace((&url.URL{Fragment: fragment}).EscapedFragment())
 	}
 	l.written += len(address)
-	return reference.ReplaceAllString(address, "&amp;$1")
+	return markReferences(address, "&amp;$1")
 }
 
 // imageAttributes may hold an image's address, the likeliest first. A lazy image has a stand-in, or nothing, in src.

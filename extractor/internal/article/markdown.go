@@ -77,7 +77,7 @@ func simplify(parent *html.Node, links *linkWriter, code *codeBlocks, nesting in
 			code.setAside(selectionOf(n))
 			continue
 		case atom.A:
-			href := links.destination(selectionOf(n).AttrOr("href", noAddress))
+			href := links.destination(attrOr(n, "href", noAddress))
 			n.Attr = []html.Attribute{{Key: "href", Val: href}}
 			if href == "" || holds(n, exhibits) {
 				rename(n, atom.Span)
@@ -145,11 +145,16 @@ func prepareText(parent *html.Node) {
 			texts = append(texts, next.Data)
 			parent.RemoveChild(next)
 		}
-		n.Data = toMarks.Replace(strings.Join(texts, ""))
-		if strings.Contains(n.Data, "&") {
-			n.Data = reference.ReplaceAllString(n.Data, ampersandMark+"$1")
-		}
+		n.Data = markReferences(toMarks.Replace(strings.Join(texts, "")), ampersandMark+"$1")
 	}
+}
+
+// markReferences replaces what would be read as a character reference. $1 is all of it but its ampersand.
+func markReferences(text, replacement string) string {
+	if !strings.Contains(text, "&") {
+		return text
+	}
+	return reference.ReplaceAllString(text, replacement)
 }
 
 // moveCodeInsideLinks makes code of each text in an element, since Markdown's code can hold no link.

@@ -1,8 +1,6 @@
 package article
 
 import (
-	"fmt"
-
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -28,16 +26,19 @@ func (r renderContext) WithValue(key, value any) converter.Context {
 // AssembleAbsoluteURL leaves a destination as it is. The converter would escape each query afresh.
 func (renderContext) AssembleAbsoluteURL(_ converter.Context, _, url string) string { return url }
 
-// RenderChildNodes writes plain blocks itself, since the converter sorts its renderers anew for each element.
+// RenderChildNodes writes the commonest elements itself, since the converter sorts its renderers anew for each.
 func (r renderContext) RenderChildNodes(ctx converter.Context, w converter.Writer, parent *html.Node) {
 	for n := range parent.ChildNodes() {
-		if n.DataAtom != atom.P && n.DataAtom != atom.Div {
-			r.RenderNodes(ctx, w, n)
-			continue
+		switch n.DataAtom {
+		case atom.P, atom.Div, atom.Section, atom.Dl, atom.Dt, atom.Dd:
+			_, _ = w.WriteString("\n\n")
+			r.RenderChildNodes(ctx, w, n)
+			_, _ = w.WriteString("\n\n")
+		default:
+			if renderSpanMarks(ctx, w, n) == converter.RenderTryNext {
+				r.RenderNodes(ctx, w, n)
+			}
 		}
-		fmt.Fprint(w, "\n\n")
-		r.RenderChildNodes(ctx, w, n)
-		fmt.Fprint(w, "\n\n")
 	}
 }
 
