@@ -86,14 +86,13 @@ func isFolded(n *html.Node) bool {
 // isPrompt tells the words in a line that speak to a screen reader or an editor, such as "Skip to content" and "edit".
 func isPrompt(n *html.Node) bool {
 	var previous string
-	for word := range nameParts(attr(n, "class")) {
-		if slices.Contains([]string{"sr", "visually", "visuallyhidden", "skip", "jump", "editsection"}, word) ||
-			previous == "screen" && word == "reader" {
+	for word := range notation.NameParts(attr(n, "class")) {
+		if slices.Contains([]string{"sr", "visually", "visuallyhidden", "editsection"}, word) || previous == "screen" && word == "reader" {
 			return true
 		}
 		previous = word
 	}
-	return false
+	return notation.NamesSkipLink(attr(n, "class"))
 }
 
 func isShort(n *html.Node) bool {
@@ -140,7 +139,7 @@ func isToggle(n *html.Node) bool {
 }
 
 func isTab(n *html.Node) bool {
-	return attr(n, "role") == "tab" || hasNamePart(n, "tab", "tabs", "tablinks")
+	return attr(n, "role") == "tab" || notation.NamesTab(attr(n, "class"))
 }
 
 // standApart reports whether two elements that touch are set as separate words.

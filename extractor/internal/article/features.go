@@ -3,6 +3,8 @@ package article
 import (
 	"math"
 	"slices"
+
+	"nuthatch/extractor/internal/notation"
 )
 
 // place is where a box stands in its page.
@@ -131,7 +133,7 @@ func share(part, whole int32) uint8 {
 }
 
 func firstName(class string) string {
-	for name := range nameParts(class) {
+	for name := range notation.NameParts(class) {
 		return name
 	}
 	return ""

@@ -126,7 +126,8 @@ func thin(parent *html.Node) {
 			continue
 		}
 		thin(n)
-		isFrame := n.DataAtom == atom.Div && parent.DataAtom == atom.Div && n.FirstChild != nil && isBlock(n.FirstChild) && isBlock(n.LastChild)
+		isFrame := n.DataAtom == atom.Div && parent.DataAtom == atom.Div &&
+			n.FirstChild != nil && isBlock(n.FirstChild) && isBlock(n.LastChild)
 		if isFrame || n.DataAtom == atom.Span {
 			unwrap(n)
 		}

@@ -1,13 +1,14 @@
 package article
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"nuthatch/extractor/internal/notation"
 )
 
 // signs is a set of things that an element's markup says it is. They are evidence, and often mislead.
@@ -149,7 +150,7 @@ func isFootnote(n *html.Node) bool {
 
 func signsOfName(name string) (found signs) {
 	first := true
-	for word := range nameParts(name) {
+	for word := range notation.NameParts(name) {
 		switch word {
 		case "has", "with", "no", "is", "not", "without": // a state, as in has-sidebar
 			return found
@@ -210,29 +211,5 @@ func hasToken(list string, tokens ...string) bool {
 }
 
 func hasNamePart(n *html.Node, words ...string) bool {
-	for part := range nameParts(attr(n, "class")) {
-		if slices.Contains(words, part) {
-			return true
-		}
-	}
-	return false
-}
-
-// nameParts yields the lower-case words of a name in kebab, snake or camel case.
-func nameParts(name string) iter.Seq[string] {
-	isLower := func(i int) bool { return i < len(name) && 'a' <= name[i] && name[i] <= 'z' }
-	isUpper := func(i int) bool { return i < len(name) && 'A' <= name[i] && name[i] <= 'Z' }
-	return func(yield func(string) bool) {
-		var end int
-		for start := 0; start < len(name); start = max(end, start+1) {
-			for end = start; isUpper(end); end++ {
-			}
-			for isLower(end) {
-				end++
-			}
-			if end > start && !yield(strings.ToLower(name[start:end])) {
-				return
-			}
-		}
-	}
+	return notation.HasNamePart(attr(n, "class"), words...)
 }

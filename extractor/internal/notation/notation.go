@@ -1,4 +1,4 @@
-// Package notation writes in plain text what a page says by where it sets its characters.
+// Package notation writes in plain text what a page says by where it sets its characters, and reads what its classes name.
 // The stored text and the main content both use it, and so agree.
 package notation
 

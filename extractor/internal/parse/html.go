@@ -23,7 +23,8 @@ const (
 	wordElements htmlscan.Set = 1<<htmlscan.Cell | 1<<htmlscan.Control | 1<<htmlscan.Input | 1<<htmlscan.TextArea | 1<<htmlscan.Foreign
 
 	// plainElements have no attributes that are read, and change nothing in how their content is.
-	plainElements htmlscan.Set = 1<<htmlscan.Other | 1<<htmlscan.Block | 1<<htmlscan.Line | 1<<htmlscan.Term | 1<<htmlscan.Heading | 1<<htmlscan.Cell
+	plainElements htmlscan.Set = 1<<htmlscan.Other | 1<<htmlscan.Block | 1<<htmlscan.Line | 1<<htmlscan.Term |
+		1<<htmlscan.Heading | 1<<htmlscan.Cell
 )
 
 // markup is an HTML or XHTML document in UTF-8.
@@ -112,7 +113,8 @@ func (r *htmlReader) read(src []byte) {
 	}
 }
 
-// takesText reports whether text is shown here, and wanted. For links alone, that is anchors and enough to tell a page from a stub or a gate.
+// takesText reports whether text is shown here, and wanted.
+// For links alone, that is anchors and enough to tell a page from a stub or a gate.
 func (r *htmlReader) takesText() bool {
 	return r.templates == 0 && r.hiddenBy == htmlscan.Other && (!r.linksOnly || r.anchor.open || r.text.Len() <= gateText+len("\n"))
 }

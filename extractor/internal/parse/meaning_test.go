@@ -21,6 +21,7 @@ func TestMeaningSurvives(t *testing.T) {
 		{`<pre class=line-numbers>42</pre><div class=gutter>12</div>`, "42\n12"},
 		{`<label>pip</label><label>conda</label><a role=tab>uv</a><a role=tab>npm</a><span class="is-tab">go</span>`, "pip conda uv npm go"},
 		{`<span class=table>un</span><span class=stable>broken</span>`, "unbroken"},
+		{`<button class=tablinks>Linux</button><span class=navTab>Mac</span><span class=tablinks>BSD</span>`, "Linux Mac BSD"},
 	} {
 		if got := string(mustParse(t, p, response("", c[0])).Text); got != c[1] {
 			t.Errorf("%s\n got %q\nwant %q", c[0], got, c[1])

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"nuthatch/extractor/internal/notation"
 	"nuthatch/internal/htmlscan"
 	"nuthatch/segment"
 )
@@ -150,23 +151,11 @@ func (g region) enter(tag *htmlscan.Scanner) region {
 // isSkipLink tells the link by which a keyboard's user gets past the menus, or to them.
 func isSkipLink(tag *htmlscan.Scanner) bool {
 	href, _ := tag.Attr(htmlscan.Href)
-	return len(href) > 0 && href[0] == '#' && hasClassPart(tag, "skip", "skiplink", "jump")
+	class, _ := tag.Attr(htmlscan.Class)
+	return len(href) > 0 && href[0] == '#' && notation.NamesSkipLink(string(class))
 }
 
 func isTab(tag *htmlscan.Scanner) bool {
-	return tag.Is(htmlscan.Role, "tab") || hasClassPart(tag, "tab", "tabs")
-}
-
-// hasClassPart reports whether one of the words stands in a tag's class, between spaces, hyphens or underscores.
-func hasClassPart(tag *htmlscan.Scanner, words ...string) bool {
 	class, _ := tag.Attr(htmlscan.Class)
-	for from, i := 0, 0; from < len(class); i++ {
-		if i == len(class) || class[i] <= ' ' || class[i] == '-' || class[i] == '_' {
-			if slices.Contains(words, string(class[from:i])) {
-				return true
-			}
-			from = i + 1
-		}
-	}
-	return false
+	return tag.Is(htmlscan.Role, "tab") || notation.NamesTab(string(class))
 }
