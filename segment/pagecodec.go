@@ -88,7 +88,7 @@ func (e *PageEncoder) pack() {
 	if need := start + partHeader + s2.MaxEncodedLen(len(e.plain)); cap(e.packed) < need {
 		e.packed = append(make([]byte, 0, need), e.packed...)
 	}
-	block := s2.Encode(e.packed[start+partHeader:cap(e.packed)], e.plain)
+	block := s2.EncodeSnappy(e.packed[start+partHeader:cap(e.packed)], e.plain)
 	e.packed = e.packed[:start+partHeader+len(block)]
 	binary.LittleEndian.PutUint32(e.packed[start:], uint32(len(block)))
 	binary.LittleEndian.PutUint32(e.packed[start+4:], crc32.ChecksumIEEE(block))

@@ -53,7 +53,7 @@ func (w *Writer) endBlock() error {
 }
 
 func (w *Writer) write(block []byte) (int, error) {
-	w.packed = s2.Encode(w.packed[:cap(w.packed)], block)
+	w.packed = s2.EncodeSnappy(w.packed[:cap(w.packed)], block)
 	w.packed = binary.LittleEndian.AppendUint32(w.packed, crc32.ChecksumIEEE(w.packed))
 	return w.to.Write(w.packed)
 }

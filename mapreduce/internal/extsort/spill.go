@@ -64,7 +64,7 @@ func (f *spillFile) writeRun(ctx context.Context, from *Reader) (spilledRun, err
 		if len(f.block) == 0 {
 			break
 		}
-		f.packed = s2.Encode(f.packed[:cap(f.packed)], f.block)
+		f.packed = s2.EncodeSnappy(f.packed[:cap(f.packed)], f.block)
 		if _, err := f.file.WriteAt(f.packed, f.size); err != nil {
 			return run, fmt.Errorf("spill sorted records: %w", err)
 		}
