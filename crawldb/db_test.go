@@ -1,6 +1,7 @@
 package crawldb
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -181,5 +182,30 @@ func TestIndexesFollowTheRecords(t *testing.T) {
 		return nil
 	}); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAReaderGetsInDuringALongEdit(t *testing.T) {
+	dir, _ := storage.NewLocal(t.TempDir())
+	open := func() *DB { return Open(dir, func() Layout { return Layout{Shards: 1} }) }
+	db := open()
+	filter, _ := urlfilter.FilterOf(conf.Rules{Filter: conf.File{Name: "filter", Text: "+."}})
+	for who, reader := range map[string]*DB{"here": db, "elsewhere": open()} {
+		e, err := db.Edit(t.Context(), 0, "", &Policy{Filter: filter, Scope: conf.ScopeSite, Depth: 3})
+		if err != nil {
+			t.Fatal(err)
+		}
+		read := make(chan error, 1)
+		go func() { read <- reader.View(t.Context(), 0, func(*Tx) error { return nil }) }()
+		for i := 0; len(read) == 0 && err == nil && i < 200*batchSize; i++ {
+			e.Update(KeyOf(fmt.Sprintf("http://%s.test/%08d", who, i)), func(r *Record) { r.Reach(&Arrival{Route: Route{Depth: 1}}, 0) })
+			err = e.Checkpoint()
+		}
+		if len(read) == 0 {
+			t.Errorf("a reader %s waited for the whole edit", who)
+		}
+		if _, closing := e.Close(); errors.Join(err, closing, <-read) != nil {
+			t.Fatalf("the edit or the reader %s failed: %v, %v", who, err, closing)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package extractor
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,7 @@ func TestJobCompletesEachOutcome(t *testing.T) {
 		{"its links alone", "links", "<p>Wren<a href=/a></a>", 200, crawldb.Parsed, `0 "" 1 false`},
 		{"a stub", "all", `<meta http-equiv=refresh content="0;url=/b">`, 200, crawldb.Parsed, `1 "" 1 false`},
 		{"a login", "all", `<input name=password type="password">`, 200, crawldb.Parsed, `0 "" 0 true`},
+		{"a long page with a login", "links", strings.Repeat("<p>Wren", 600) + "<input type=password>", 200, crawldb.Parsed, `0 "" 0 false`},
 		{"a page on passwords", "all", `<p>Write type="password"`, 200, crawldb.Parsed, `0 "Write type=\"password\"" 0 false`},
 		{"a page on challenges", "all", `<p>window._cf_chl_opt`, 200, crawldb.Parsed, `0 "window._cf_chl_opt" 0 false`},
 		{"a challenge", "all", `<script>window._cf_chl_opt={}</script>`, 200, crawldb.PassingError, ""},

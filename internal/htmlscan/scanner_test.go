@@ -105,3 +105,20 @@ func TestText(t *testing.T) {
 		}
 	}
 }
+
+func TestTextKeepsTheWordsWhereverTheyFall(t *testing.T) {
+	pieces := []string{"a", "word", "longer than eight", " ", "  ", "\n", "\t", "\x00", "\x7f", "\u009b", "\u00a0", "©", "é", "語", "&"}
+	controls := strings.NewReplacer("\x00", "", "\x7f", "", "\u009b", "")
+	rapid.Check(t, func(t *rapid.T) {
+		var text Text
+		var all string
+		for _, run := range rapid.SliceOf(rapid.SliceOf(rapid.SampledFrom(pieces))).Draw(t, "runs") {
+			added := strings.Join(run, "")
+			text.AddLiteral([]byte(added + "<markup>")[:len(added)])
+			all += added
+		}
+		if want := strings.Join(strings.Fields(controls.Replace(all)), " "); string(text.Bytes()) != want {
+			t.Errorf("got %q; want %q", text.Bytes(), want)
+		}
+	})
+}
