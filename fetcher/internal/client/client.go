@@ -37,7 +37,8 @@ const (
 	// maxIdleTime is shorter than the time after which routers forget a connection without a word.
 	maxIdleTime = 30 * time.Second
 	// maxIdleConns bounds the memory of idle connections, which keep their buffers and goroutines.
-	maxIdleConns = 2048
+	// Hosts take turns, so with more hosts than this most requests need a new connection.
+	maxIdleConns = 8192
 	maxLookups   = 4096
 	// maxOddSites is for how many sites it is remembered that they need something special.
 	maxOddSites = 4096
@@ -94,7 +95,7 @@ type Client struct {
 // New returns a Client, which must be closed.
 func New(o Options) *Client {
 	descriptors := max(descriptorLimit()-spareDescriptors, 4)
-	unwanted := descriptors - o.Conns - maxIdleConns
+	unwanted := descriptors - o.Conns - maxIdleConns/4 // the rest of the idle ones yield to lookups
 	lookups := min(max(descriptors/16, unwanted/2, 1), maxLookups)
 	sockets := descriptors - 2*lookups - 1 // a lookup asks for A and AAAA at once; one is the spool
 	conns := min(max(o.Conns, 1), sockets)

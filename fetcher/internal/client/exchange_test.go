@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -193,4 +194,18 @@ func TestHTTP2ServerThatRetiresItsConnections(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestThousandsOfHostsThatTakeTurnsKeepTheirConnections(t *testing.T) {
+	const hosts = 3000
+	if descriptorLimit() < 4*hosts {
+		t.Skip("this process may open too few files")
+	}
+	c, s := open(t, Options{Conns: maxIdleConns}), serve(t, "plain", hello)
+	for i := range 2 * hosts {
+		wantBody(t, c, s.as(fmt.Sprintf("h%d.test", i%hosts)), "hello")
+	}
+	if conns := s.conns.Load(); conns != hosts {
+		t.Errorf("%d hosts took %d connections", hosts, conns)
+	}
 }
