@@ -128,3 +128,51 @@ func TestTheCodeFollowsAChangeOfScript(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkBesideTheLibrary compresses, one by one, the HTML files under the folders in PARSE_PAGES.
+func BenchmarkBesideTheLibrary(b *testing.B) {
+	var pages [][]byte
+	size := 0
+	for _, folder := range filepath.SplitList(os.Getenv("PARSE_PAGES")) {
+		if err := filepath.WalkDir(folder, func(path string, _ os.DirEntry, err error) error {
+			if err != nil || filepath.Ext(path) != ".html" {
+				return err
+			}
+			page, err := os.ReadFile(path)
+			pages, size = append(pages, page), size+len(page)
+			return err
+		}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if size == 0 {
+		b.Skip("set PARSE_PAGES to folders of HTML files")
+	}
+	run := func(name string, compress func(page []byte) (length int)) {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(size))
+			packed := 0
+			for b.Loop() {
+				for _, page := range pages {
+					packed += compress(page)
+				}
+			}
+			b.ReportMetric(float64(packed)/float64(size*b.N), "of-the-size")
+		})
+	}
+	var ours Encoder
+	var member []byte
+	run("ours", func(page []byte) int {
+		member = ours.Compress(member[:0], page)
+		return len(member)
+	})
+	var out bytes.Buffer
+	library, _ := fast.NewWriterLevel(&out, fast.BestSpeed)
+	run("klauspost", func(page []byte) int {
+		out.Reset()
+		library.Reset(&out)
+		_, _ = library.Write(page)
+		_ = library.Close()
+		return out.Len()
+	})
+}
