@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -206,6 +207,14 @@ func TestAReaderGetsInDuringALongEdit(t *testing.T) {
 		}
 		if _, closing := e.Close(); errors.Join(err, closing, <-read) != nil {
 			t.Fatalf("the edit or the reader %s failed: %v, %v", who, err, closing)
+		}
+		shard, err := os.Stat(e.file.path)
+		gate, gateErr := os.Stat(gateOf(e.file.path).Path())
+		if err := errors.Join(err, gateErr); err != nil {
+			t.Fatal(err)
+		}
+		if gate.Mode() != shard.Mode() {
+			t.Errorf("the gate has mode %v and its shard %v, so another user's reader cannot say that it waits", gate.Mode(), shard.Mode())
 		}
 	}
 }

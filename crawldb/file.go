@@ -90,7 +90,7 @@ func (f *shardFile) open(ctx context.Context) error {
 	}
 	// Whoever waits for the file holds the gate, so readers that come and go cannot starve the writer.
 	// A reader that may not create the gate, as on a read-only disk, does without.
-	gate := flock.New(f.path + ".gate")
+	gate := gateOf(f.path)
 	if f.db.local != nil && gate.Lock() == nil {
 		defer gate.Close()
 	}
@@ -104,12 +104,15 @@ func (f *shardFile) open(ctx context.Context) error {
 	return err
 }
 
+// gateOf returns the lock by which a process says that it waits for a shard's file. Whoever may read the file may take it.
+func gateOf(path string) *flock.Flock { return flock.New(path+".gate", flock.SetPermissions(0o666)) }
+
 // awaited reports whether a reader, here or in another process, may be waiting for an editor's file.
 func (f *shardFile) awaited() bool {
 	if f.scratch {
 		return false
 	}
-	gate := flock.New(f.path + ".gate")
+	gate := gateOf(f.path)
 	defer gate.Close()
 	free, _ := gate.TryLock()
 	return !free || f.db.state(f.shard).waiting.Load() > 0

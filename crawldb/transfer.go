@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
 
 	"nuthatch/urlfilter"
@@ -84,7 +83,7 @@ func (db *DB) Shrink(ctx context.Context, shard int, attempt, temp string) (Gene
 		result.File = name
 	} else {
 		// Windows cannot replace an open file, so keep new readers out and wait for the others.
-		gate := flock.New(db.local.Path(name) + ".gate")
+		gate := gateOf(db.local.Path(name))
 		if err := gate.Lock(); err != nil {
 			return result, file.describe(err)
 		}
