@@ -101,9 +101,10 @@ $wgHooks['ArticleViewHeader'][] = function ($article) {
 	if err := os.WriteFile(settings, append(written, private...), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for title, text := range map[string]string{"Birds": "[[Owl]]", "Owl": "[[Wren]]", "Wren": "Small and loud"} {
-		maintain(text, "edit.php", title)
-	}
+	// A page comes before those that link to it, or the wiki may go on serving their links as links to its editor.
+	maintain("Small and loud", "edit.php", "Wren")
+	maintain("[[Wren]]", "edit.php", "Owl")
+	maintain("[[Owl]]", "edit.php", "Birds")
 	startApplication(t, address, "php", "-S", address, "-t", code)
 
 	c, rules := newAccessCrawl(t), t.TempDir()
