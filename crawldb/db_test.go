@@ -208,13 +208,43 @@ func TestAReaderGetsInDuringALongEdit(t *testing.T) {
 		if _, closing := e.Close(); errors.Join(err, closing, <-read) != nil {
 			t.Fatalf("the edit or the reader %s failed: %v, %v", who, err, closing)
 		}
-		shard, err := os.Stat(e.file.path)
-		gate, gateErr := os.Stat(gateOf(e.file.path).Path())
-		if err := errors.Join(err, gateErr); err != nil {
-			t.Fatal(err)
-		}
-		if gate.Mode() != shard.Mode() {
-			t.Errorf("the gate has mode %v and its shard %v, so another user's reader cannot say that it waits", gate.Mode(), shard.Mode())
+	}
+}
+
+func TestAnEditorOpensTheGateToWhoeverMayReadTheShard(t *testing.T) {
+	dir, _ := storage.NewLocal(t.TempDir())
+	db := Open(dir, func() Layout { return Layout{Shards: 1} })
+	path := dir.Path(db.FileOf(0))
+	if err := errors.Join(os.MkdirAll(dir.Path(Folder), 0o777), os.WriteFile(gateOf(path).Path(), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	e, err := db.Edit(t.Context(), 0, "", &Policy{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Update(KeyOf("http://a.test/"), func(*Record) {})
+	_, closing := e.Close()
+	shard, err := os.Stat(path)
+	gate, gateErr := os.Stat(gateOf(path).Path())
+	if err := errors.Join(closing, err, gateErr); err != nil {
+		t.Fatal(err)
+	}
+	if gate.Mode() != shard.Mode() {
+		t.Errorf("the gate has mode %v and its shard %v, so another user's reader cannot say that it waits", gate.Mode(), shard.Mode())
+	}
+}
+
+func TestLinkKeysAreThoseOfKeyOf(t *testing.T) {
+	urls := []string{
+		"http://a.test/", "http://a.test/b?c=http://a.test/", "https://a.test/b", "http://a.test:81/b", "http://a.test:8/",
+		"http://a.test.example/", "http://b.a.test/", "http://127.0.0.1/a", "http://127.0.0.10/a", "http://[::1]:8080/a",
+	}
+	for _, page := range urls {
+		keyOf := LinkKeys(KeyOf(page))
+		for _, url := range urls {
+			if got := keyOf([]byte(url)); got != KeyOf(url) {
+				t.Errorf("on %s, the key of %s is %q; want %q", page, url, got, KeyOf(url))
+			}
 		}
 	}
 }

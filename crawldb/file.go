@@ -93,6 +93,7 @@ func (f *shardFile) open(ctx context.Context) error {
 	gate := gateOf(f.path)
 	if f.db.local != nil && gate.Lock() == nil {
 		defer gate.Close()
+		f.shareGate(gate)
 	}
 	var err error
 	f.bolt, err = bolt.Open(f.path, 0o666, &bolt.Options{
@@ -104,8 +105,19 @@ func (f *shardFile) open(ctx context.Context) error {
 	return err
 }
 
-// gateOf returns the lock by which a process says that it waits for a shard's file. Whoever may read the file may take it.
+// gateOf returns the lock by which a process says that it waits for a shard's file.
 func gateOf(path string) *flock.Flock { return flock.New(path+".gate", flock.SetPermissions(0o666)) }
+
+// shareGate lets whoever may read an editor's file take its gate, whatever mode that was made with.
+func (f *shardFile) shareGate(gate *flock.Flock) {
+	if f.readOnly {
+		return
+	}
+	shard, shardErr := os.Stat(f.path)
+	if info, err := os.Lstat(gate.Path()); errors.Join(shardErr, err) == nil && info.Mode().IsRegular() {
+		_ = os.Chmod(gate.Path(), shard.Mode()) // fails only for a gate that is another user's
+	}
+}
 
 // awaited reports whether a reader, here or in another process, may be waiting for an editor's file.
 func (f *shardFile) awaited() bool {

@@ -38,6 +38,18 @@ func KeyOf(url string) Key {
 	return Key(key.String())
 }
 
+// LinkKeys returns a quicker KeyOf for the links of a page. Most stay on its host, and need not be taken apart.
+func LinkKeys(page Key) func(url []byte) Key {
+	host := page.Host()
+	origin := host.Origin()
+	return func(url []byte) Key {
+		if len(url) > len(origin) && url[len(origin)] == '/' && string(url[:len(origin)]) == origin {
+			return Key(string(host) + string(url[len(origin):]))
+		}
+		return KeyOf(string(url))
+	}
+}
+
 // NormalKey returns the key of a canonical URL after the normaliser, or as it is if that makes no URL of it.
 func NormalKey(normalizer *urlfilter.Normalizer, url string) Key {
 	if normal, ok := normalizer.Apply(url); ok {

@@ -80,20 +80,15 @@ func (s *spreader) follow(r *crawldb.Record, page crawldb.Ref, outcome *crawldb.
 	if outcome.Kind == crawldb.Parsed && r.FetchedAt == 0 {
 		cash = r.Score
 	}
-	url, host := r.Key.URL(), r.Key.Host()
-	origin, section := url[:len(url)-len(r.Key.Path())+len("/")], sectionOf(url)
+	url, keyOf := r.Key.URL(), crawldb.LinkKeys(r.Key)
+	section := sectionOf(url)
 	_, err := s.reader.Links(url, page, func(link *segment.RawLink, count int) {
 		hops := link.IsHop()
 		outcome.Heads = outcome.Heads || link.Kind == segment.KindLink && liesUnder(link.URL, section)
 		if !hops && link.Kind != segment.KindEntry && link.Modified == 0 && s.memory.idle(link.URL, outcome.From.Depth+1) {
 			return
 		}
-		var target crawldb.Key
-		if len(link.URL) >= len(origin) && string(link.URL[:len(origin)]) == origin { // as most are, and it need not be taken apart
-			target = crawldb.Key(string(host) + string(link.URL[len(origin)-len("/"):]))
-		} else {
-			target = crawldb.KeyOf(string(link.URL))
-		}
+		target := keyOf(link.URL)
 		arrival := crawldb.Arrival{
 			Route:    crawldb.Route{Depth: r.Route.Depth + 1, Via: r.Key, Lost: r.Hidden()},
 			Listed:   link.Kind == segment.KindEntry,
