@@ -9,7 +9,7 @@ import (
 const (
 	longestGap = 30 * time.Second
 	// strainFactor is how much gap each unit of time adds that a server takes beyond its usual.
-	strainFactor = 3
+	strainFactor = 4
 	// A server that usually takes longer than slowestUsual counts as strained by the difference.
 	slowestUsual = 100 * time.Millisecond
 	// A refusal makes the gap at least refusedGap.
