@@ -8,8 +8,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nuthatch/internal/proptest"
 	"nuthatch/segment"
 )
+
+func TestMain(m *testing.M) { proptest.RunSeeded(m) }
 
 func textFrom(words []string) *text {
 	return textOf(&segment.Page{Text: []byte(strings.Join(words, " "))})

@@ -2,7 +2,6 @@ package mapreduce_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"iter"
 	"maps"
@@ -14,15 +13,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nuthatch/internal/proptest"
 	"nuthatch/mapreduce"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { proptest.RunSeeded(m) }
 
 // slicesInput has one split for each slice.
 func slicesInput[T any](splits ...[]T) mapreduce.Input[T] {

@@ -10,7 +10,11 @@ import (
 
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
+
+	"nuthatch/internal/proptest"
 )
+
+func TestMain(m *testing.M) { proptest.RunSeeded(m) }
 
 // transcript lists a document's tags, the href of each a, and its text.
 func transcript(src []byte) string {
@@ -70,11 +74,20 @@ func TestScannerAgreesWithOracle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			src := []byte(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 5, 40).Draw(t, "pieces"), ""))
-			if got, want := transcript(src), oracleTranscript(src); got != want {
+			if got, want := transcript(src), oracleTranscript(src); got != want && !proptest.OracleMayMisread(src) {
 				t.Fatalf("%q\n got %q\nwant %q", src, got, want)
 			}
 		}
 	})
+}
+
+// The oracle cannot judge these. The values are the standard's, and html5lib gives them too.
+func TestStrayLessThanKeepsAScriptEscaped(t *testing.T) {
+	for _, script := range []string{"<!--<<script></script>a", "<!-- if (a < b) write('<script></script>') -->"} {
+		if got, want := transcript([]byte("<script>"+script+"</script>b")), "⟦script ⟧"+script+"⟦/script⟧b"; got != want {
+			t.Errorf("got %q; want %q", got, want)
+		}
+	}
 }
 
 func FuzzScanner(f *testing.F) {
@@ -83,7 +96,10 @@ func FuzzScanner(f *testing.F) {
 	f.Fuzz(func(t *testing.T, src []byte) {
 		got := transcript(src)
 		// The oracle replaces these two itself; here that is left to Text.
-		if want := oracleTranscript(src); got != want && utf8.Valid(src) && !bytes.ContainsAny(src, "\x00\r") {
+		if !utf8.Valid(src) || bytes.ContainsAny(src, "\x00\r") || proptest.OracleMayMisread(src) {
+			return
+		}
+		if want := oracleTranscript(src); got != want {
 			t.Errorf("%q\n got %q\nwant %q", src, got, want)
 		}
 	})

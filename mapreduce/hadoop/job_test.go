@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"nuthatch/internal/proptest"
 	"nuthatch/mapreduce"
 	"nuthatch/storage"
 	"nuthatch/storage/remote"
@@ -29,9 +29,7 @@ func TestMain(m *testing.M) {
 	case len(os.Args) == 3 && os.Args[1] == "drive":
 		_, err = (&Engine{Tag: os.Args[2]}).Run(ctx, trial{MapOnly: true, Fault: "hang", Dir: os.Args[2]}.job())
 	default:
-		if err = flag.Set("rapid.seed", "1"); err == nil {
-			m.Run()
-		}
+		proptest.RunSeeded(m)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

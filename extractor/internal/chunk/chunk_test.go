@@ -19,7 +19,10 @@ import (
 	"nuthatch/extractor/internal/article"
 	"nuthatch/extractor/internal/chunk"
 	"nuthatch/extractor/internal/parse"
+	"nuthatch/internal/proptest"
 )
+
+func TestMain(m *testing.M) { proptest.RunSeeded(m) }
 
 func split(t rapid.TB, body string, size int) (markdown string, chunks []chunk.Chunk) {
 	tree := parse.NewTree("http://a.test/", http.Header{}, []byte("<!doctype html><meta charset=utf-8><main>"+body), nil)

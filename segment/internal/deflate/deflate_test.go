@@ -14,7 +14,11 @@ import (
 
 	fast "github.com/klauspost/compress/gzip"
 	"pgregory.net/rapid"
+
+	"nuthatch/internal/proptest"
 )
+
+func TestMain(m *testing.M) { proptest.RunSeeded(m) }
 
 // gunzip reads one member with the standard library, which checks its sum and size.
 func gunzip(member []byte) ([]byte, error) {
